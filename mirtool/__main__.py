@@ -1,0 +1,5 @@
+"""`python -m mirtool`."""
+
+from mirtool.cli.main import run
+
+run()

@@ -1,0 +1,115 @@
+"""Walk the files and functions that a command was given, so that one bad one does not stop the others."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from mirtool import api
+from mirtool.cli import console
+from mirtool.cli.progress import Progress
+from mirtool.ir.model import Function
+from mirtool.ir.module import Definition, Module
+from mirtool.ir.source import InputError
+from mirtool.syntax import documents
+from mirtool.targets.base import TargetOptions
+
+Result = TypeVar("Result")
+
+
+class Inputs:
+    def __init__(self, function: str | None, after: str | None, target: TargetOptions) -> None:
+        self.function = function
+        self.after = after
+        self.target = target
+        self.failed = False
+        self.allows_no_functions = False
+        self._told: set[str] = set()
+        self._several_files = False
+        self._last_module: Module | None = None
+
+    @property
+    def status(self) -> int:
+        return 2 if self.failed else 0
+
+    def read(self, path: str) -> api.File:
+        if path != "-":
+            return api.read(path)
+        if sys.stdin.isatty():
+            console.tell("mirtool: note: reading from the terminal; end with Ctrl-D")
+        return api.File(documents.source_from_stream(sys.stdin.buffer, "<stdin>"))
+
+    def one_function(self, path: str) -> Function:
+        return self.read(path).function(self.function, after=self.after)
+
+    def files(self, paths: Sequence[str]) -> Iterator[api.File]:
+        self._several_files = len(paths) > 1
+        with Progress(len(paths), "files") as progress:
+            for path in paths or ["-"]:
+                try:
+                    file = self.read(path)
+                except InputError as error:
+                    self.report(error)
+                else:
+                    yield file
+                progress.advance()
+
+    def results(self, paths: Sequence[str], work: Callable[[Function], Result]) -> Iterator[Result]:
+        for file in self.files(paths):
+            yield from self.results_in(file, work)
+
+    def results_in(self, file: api.File, work: Callable[[Function], Result]) -> Iterator[Result]:
+        """What `work` makes of each function. In a log, a dump that it cannot take is only noted."""
+        definitions = self._definitions(file)
+        worked = False
+        with Progress(len(definitions), "functions") as progress:
+            for definition in definitions:
+                try:
+                    result = work(definition.parse())
+                except InputError as error:
+                    self._report_in(definition.module, error)
+                else:
+                    worked = True
+                    progress.clear()
+                    yield result
+                progress.advance()
+        if definitions and not worked and definitions[0].module.title:
+            self.report(InputError("none of these dumps could be analysed", file.source))
+
+    def _definitions(self, file: api.File) -> list[Definition]:
+        try:
+            for module in file.dumps(self.after):
+                if problem := documents.why_skipped(module):
+                    self.note(problem)
+            return file.definitions(self.function, after=self.after)
+        except InputError as error:
+            # opt prints nothing for such a file and succeeds, and so must what stands in for it.
+            is_harmless = self.allows_no_functions and isinstance(error, documents.NoFunctions)
+            (self.note if is_harmless else self.report)(error)
+            return []
+
+    def _report_in(self, module: Module, error: InputError) -> None:
+        if module.title and error.line:
+            self.note(InputError(f"skipped the dump '{module.title}': {error.message}", error.source, error.line))
+        else:
+            self.report(error)
+
+    def heading(self, function: Function, *, names_file: bool = True) -> str:
+        """What goes before a function's output when it starts a new file or dump."""
+        module, last = function.definition.module, self._last_module
+        self._last_module = module
+        is_new_file = last is None or last.source is not module.source
+        heading = f"==> {module.source.name} <==\n" if names_file and self._several_files and is_new_file else ""
+        return heading + (f"*** IR Dump {module.title} ***\n" if module.title and module is not last else "")
+
+    def report(self, error: InputError) -> None:
+        self.failed = True
+        self._tell_once(error, "error")
+
+    def note(self, error: InputError) -> None:
+        self._tell_once(error, "note")
+
+    def _tell_once(self, error: InputError, severity: str) -> None:
+        if str(error) not in self._told:
+            self._told.add(str(error))
+            Progress.clear()
+            console.diagnose(error, severity)

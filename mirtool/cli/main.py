@@ -1,0 +1,55 @@
+"""The `mirtool` command."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from mirtool import __version__
+
+COMMANDS = (
+    *("cycles", "uniformity", "explain", "report", "crosscheck"),
+    *("lower-divergence", "verify", "simulate", "safe-to-sink", "lint", "update-checks"),
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"mirtool.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="mirtool %(version)s")
+def main() -> None:
+    """Find out what is divergent in LLVM IR and AMDGPU Machine IR, and why.
+
+    \b
+    Example:
+      mirtool uniformity --summary kernel.ll
+      mirtool explain kernel.ll %value
+    """
+
+
+def run() -> None:
+    # Ctrl-C and a closed pipe end us quietly, as they do other filters.
+    for name in ("SIGINT", "SIGPIPE"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    # The IR is full of reference cycles. Collecting as often as Python does by default costs a third more.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        main(prog_name="mirtool")
+    except SystemExit as ending:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # Freeing every object one by one would only delay the exit.
+        os._exit(ending.code if isinstance(ending.code, int) else 1)

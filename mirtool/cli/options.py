@@ -1,0 +1,54 @@
+"""The options that commands share, so that each is spelled and described once."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from mirtool.cli.inputs import Inputs
+from mirtool.targets.base import TargetOptions
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+PATH = click.Path(allow_dash=True, readable=False)
+
+files = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
+file = click.argument("file", default="-", type=PATH)
+
+_SELECTION = [
+    click.option("--function", metavar="NAME", help="Only this function."),
+    click.option("--after", metavar="PASS", help="In a log, only the dumps after this pass."),
+    click.option("--before", metavar="PASS", help="In a log, only the dumps before this pass."),
+    click.option("--mtriple", "-mtriple", "triple", default="", metavar="TRIPLE", help="Such as amdgcn or nvptx64."),
+    click.option("--mcpu", "-mcpu", "cpu", default="", metavar="CPU", help="Such as gfx1030."),
+    click.option("--mattr", "-mattr", "features", multiple=True, metavar="+FEATURE", help="Such as +wavefrontsize64."),
+]
+
+
+def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that pick functions and a target. The command gets them as one `Inputs`."""
+
+    @wraps(command)
+    def with_inputs(
+        function: str | None,
+        after: str | None,
+        before: str | None,
+        triple: str,
+        cpu: str,
+        features: tuple[str, ...],
+        **others: Any,
+    ) -> Any:
+        if after and before:
+            raise click.UsageError("give --after or --before, not both")
+        target = TargetOptions(triple, cpu, ",".join(features))
+        return command(Inputs(function, f"before:{before}" if before else after, target), **others)
+
+    for option in reversed(_SELECTION):
+        with_inputs = option(with_inputs)  # type: ignore[assignment]
+    return with_inputs
+
+
+def output_format(*formats: str) -> Decorator:
+    return click.option(
+        "--format", "format", type=click.Choice(formats), default=formats[0], show_default=True, help="What to print."
+    )

@@ -1,0 +1,87 @@
+"""A user's file, and the one exception that points into it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+MAX_FILE_BYTES = 1 << 30
+MAX_NESTING = 256
+MAX_CYCLE_DEPTH = 1000
+
+BYTE_ORDER_MARK = "\ufeff"
+
+
+class InputError(Exception):
+    """The input, or what was asked of it, is at fault. `line` and `column` count from 1; 0 is unknown."""
+
+    def __init__(
+        self, message: str, source: "Source | None" = None, line: int = 0, column: int = 0, hint: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.source = source
+        self.line = line
+        self.column = column
+        self.hint = hint
+
+    @property
+    def place(self) -> str:
+        parts = (self.source.name if self.source else "", self.line, self.column)
+        return ":".join(str(part) for part in parts if part)
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}" if self.place else self.message
+
+
+class Source:
+    """`saved` is the file as it was saved. `text` has the same lines, without a byte order mark or CR."""
+
+    def __init__(self, saved: str, name: str) -> None:
+        self.name = name
+        self.saved = saved
+        self.text = saved.removeprefix(BYTE_ORDER_MARK)
+        if "\r" in saved:
+            self.text = self.text.replace("\r\n", "\n")
+        self._last_offset = 0
+        self._last_line = 1
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def line_at(self, offset: int) -> int:
+        # Readers ask in file order, so counting on from the last answer keeps them linear.
+        if offset < self._last_offset:
+            self._last_line -= self.text.count("\n", offset, self._last_offset)
+        else:
+            self._last_line += self.text.count("\n", self._last_offset, offset)
+        self._last_offset = offset
+        return self._last_line
+
+    def error_at(self, offset: int, message: str, hint: str = "") -> InputError:
+        column = offset - self.text.rfind("\n", 0, offset)
+        return InputError(message, self, self.line_at(offset), column, hint)
+
+    def error_on(self, line: int, message: str, *, word: str = "", hint: str = "") -> InputError:
+        """An error at `word` if the line has it, and else at the line's first character."""
+        text = self.lines[line - 1]
+        at = text.find(word) if word else -1
+        while at >= 0 and text[at + len(word) : at + len(word) + 1].isalnum():
+            at = text.find(word, at + 1)
+        return InputError(message, self, line, 1 + (at if at >= 0 else len(text) - len(text.lstrip())), hint)
+
+    def unknown_name(self, kind: str, name: str, known: Iterable[str]) -> InputError:
+        from difflib import get_close_matches
+
+        names = list(dict.fromkeys(known))
+        close = get_close_matches(name, names, cutoff=0.5) or [other for other in names if name in other][:3]
+        hint = f"did you mean {' or '.join(close)}?" if close else ""
+        return InputError(f"there is no {kind} called {name}", self, hint=hint)
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 survive the trip through `encode`."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

@@ -1,0 +1,1 @@
+"""Results as text, JSON, check lines, DOT and HTML. Only this layer turns reasons into sentences."""

@@ -1,0 +1,91 @@
+"""Assemble statements into a function: the part that both dialects share."""
+
+from collections.abc import Iterable
+
+from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.ir.module import Definition
+from mirtool.ir.shape import Shape
+from mirtool.ir.source import InputError
+
+
+def plain_name(name: str) -> str:
+    """`%"x"` and `%x` are one name."""
+    inside = name[2:-1]
+    return name[0] + inside if name[1:2] == '"' and inside and not inside[0].isdigit() else name
+
+
+class Values(dict[str, Value]):
+    """A value comes into being when it is first named, since a use may precede its definition."""
+
+    def __missing__(self, name: str) -> Value:
+        value = Value(name)
+        if name[-1] == '"':
+            value = self.setdefault(plain_name(name), value)
+        self[name] = value
+        return value
+
+
+class FunctionBuilder:
+    def __init__(self, definition: Definition) -> None:
+        self.function = Function(definition)
+        self.values = self.function.values = Values()
+        self.source = self.function.source
+
+    def start_block(self, name: str, label: str, line: int) -> Block:
+        block = Block(self.function, name, label, line)
+        earlier = self.function.block_named.setdefault(plain_name("%" + name), block)
+        if earlier is not block:
+            raise self.source.error_on(line, f"block {name} is already defined on line {earlier.line}")
+        self.function.blocks.append(block)
+        return block
+
+    def add(self, shape: Shape, words: list[str], block: Block, line: int) -> Instruction:
+        instruction = Instruction(shape, words, block, line)
+        block.instructions.append(instruction)
+        values = self.values
+        # Results come first because llc numbers registers in the order that they are named.
+        for result in shape.written:
+            value = values[words[result.slot]]
+            if value.definition is not None:
+                self.defined_twice(value, instruction)
+            value.definition = instruction
+            value.type = result.type
+            instruction.results += (value,)
+        reads = instruction.reads
+        for slot in shape.read_slots:
+            value = values[words[slot]]
+            value.users.append(instruction)
+            reads.append(value)
+        return instruction
+
+    def defined_twice(self, value: Value, instruction: Instruction) -> None:
+        raise self.second_definition(value, instruction)
+
+    def second_definition(self, value: Value, instruction: Instruction) -> InputError:
+        line = value.definition.line if value.definition else self.function.definition.line
+        return instruction.error(f"{value.name} is already defined on line {line}", word=value.name)
+
+    def block_key(self, word: str) -> str:
+        return plain_name(word)
+
+    def named_blocks(self, shape: Shape, words: list[str], line: int) -> list[Block]:
+        """The blocks that a statement names. From here on `block_named` knows their spellings."""
+        known = self.function.block_named
+        blocks = []
+        for operand in shape.operands:
+            if operand.kind == "block":
+                word = words[operand.slot]
+                if word not in known:
+                    if self.block_key(word) not in known:
+                        raise self.source.error_on(line, f"block {word} is not defined", word=word)
+                    known[word] = known[self.block_key(word)]
+                blocks.append(known[word])
+        return blocks
+
+    def link(self, block: Block, successors: Iterable[Block]) -> None:
+        block.successors = list(dict.fromkeys(successors))
+        for successor in block.successors:
+            successor.predecessors.append(block)
+
+    def undefined(self, value: Value, user: Instruction) -> InputError:
+        return user.error(f"{value.name} is not defined", word=value.name)

@@ -1,0 +1,139 @@
+"""Split a file into modules, tell the dialect of each from its content, and refuse what is neither."""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from mirtool.ir.module import Module
+from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source, decode
+from mirtool.syntax.llvm_module import LlvmModule
+from mirtool.syntax.mir_module import BODY, DUMP, FIRST_BLOCK, MirModule
+
+_CHUNK = 1 << 20
+_BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
+_MODULE_ID = re.compile(r"\n; ModuleID = ")
+_BINARY = {
+    (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"): ("this is LLVM bitcode", "turn it into text with llvm-dis"),
+    (b"\xff\xfe", b"\xfe\xff"): ("this file is in UTF-16", "save it as UTF-8"),
+    (b"\x03\x02\x23\x07",): ("this is a SPIR-V binary", "give the LLVM IR that it was made from"),
+    (b"\x1f\x8b", b"\xfd7zXZ", b"PK\x03\x04", b"\x28\xb5\x2f\xfd"): ("this file is compressed", "unpack it"),
+}
+_OTHER_LANGUAGES = {
+    r"^[ \t]*+(?:(?:func|llvm|tt|gpu)\.(?:func|module)\b|module (?:attributes |@\S++ )?\{)": (
+        "this is MLIR",
+        "lower it to the LLVM dialect and run mlir-translate --mlir-to-llvmir",
+    ),
+    r"^[ \t]*+(?:\.(?:text|amdgcn_target|globl|version|visible|section)\b|s_endpgm\b|v_mov_b32)": (
+        "this is assembly",
+        "give the LLVM IR, or the MIR from llc -stop-before=PASS",
+    ),
+}
+
+
+class NoFunctions(InputError):
+    """The file is LLVM IR or MIR, but it has only declarations, globals or metadata."""
+
+
+def source_from_stream(stream: BinaryIO, name: str) -> Source:
+    """Stop early on a stream that is binary or has no end."""
+    chunks = [stream.read(_CHUNK)]
+    _refuse_binary(chunks[0], name)
+    while chunks[-1] and len(chunks) <= MAX_FILE_BYTES // _CHUNK + 1:
+        chunks.append(stream.read(_CHUNK))
+    return source_from_bytes(b"".join(chunks), name)
+
+
+def source_from_bytes(data: bytes, name: str) -> Source:
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large(name)
+    _refuse_binary(data, name)
+    return Source(decode(data), name)
+
+
+def _refuse_binary(data: bytes, name: str) -> None:
+    for signatures, (message, hint) in _BINARY.items():
+        if data.startswith(signatures):
+            raise InputError(message, Source("", name), hint=hint)
+    if data.count(0, 0, 1024) > 3:
+        raise InputError("this is binary data, not LLVM IR or MIR", Source("", name))
+
+
+def too_large(name: str) -> InputError:
+    return InputError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB", Source("", name))
+
+
+def modules(source: Source) -> list[Module]:
+    """Each module of the file, or each dump of a log. Their bodies are not read yet."""
+    return [_module(source, start, end, title) for start, end, title in _sections(source.text)]
+
+
+def nothing_to_read(source: Source) -> InputError:
+    """Why a file in which no function was found is of no use."""
+    for pattern, (message, hint) in _OTHER_LANGUAGES.items():
+        if re.search(pattern, source.text, re.M):
+            return InputError(f"{message}, not LLVM IR or MIR", source, hint=hint)
+    if "\r" in source.text and "\n" not in source.text:
+        return InputError("the lines end in a lone carriage return", source, hint="save it with LF or CRLF")
+    if re.search(r"^[ \t]*+(?:[@!%$^]\S*+ *=|(?:declare|target|attributes|source_filename|module|deplibs)\b|;|---)", source.text, re.M):
+        return NoFunctions("the file defines no functions", source)
+    return InputError("the file has no functions in LLVM IR or MIR", source)
+
+
+def dumps_after(found: list[Module], name: str) -> list[Module]:
+    """A pass goes by its title or by its flag. `before:NAME` picks the dumps that precede it instead."""
+    when, _, name = name.partition(":") if name.startswith("before:") else ("after", "", name)
+    chosen = [m for m in found if m.title.lower().startswith(when) and name.lower() in _pass_names(m.title)]
+    if not chosen:
+        known = [min(_pass_names(m.title), key=lambda n: " " in n) for m in found if m.title.lower().startswith(when)]
+        raise found[0].source.unknown_name(f"dump {when} a pass", name, known)
+    return chosen
+
+
+def _pass_names(title: str) -> list[str]:
+    """From `After Machine code sinking (machine-sink)`, or `After GVNPass on kernel`."""
+    rest = title.lower().partition(" ")[2]
+    described, _, flag = rest.rpartition(" (") if rest.endswith(")") else (rest, "", rest)
+    return [flag.removesuffix(")").partition(" on ")[0], described.partition(" on ")[0], rest]
+
+
+def _sections(text: str) -> Iterator[tuple[int, int, str]]:
+    start, title = 0, ""
+    for banner in (*_banners(text), None):
+        end = banner.start() if banner else len(text)
+        for module in _MODULE_ID.finditer(text, start, end):
+            # Text before the first module's name is a part of that module.
+            if re.compile(r"\n(?:; ModuleID = |define )").search(text, max(start - 1, 0), module.start()) or (
+                text.startswith("; ModuleID = ", start)
+            ):
+                yield start, module.start(), title
+                start = module.start() + 1
+        yield start, end, title
+        if banner:
+            start, title = banner.end(), banner[1] or banner[2] or ""
+
+
+def _banners(text: str) -> Iterator[re.Match[str]]:
+    for mention in re.finditer(r" Dump .*", text):
+        if banner := _BANNER.match(text, text.rfind("\n", 0, mention.start()) + 1):
+            yield banner
+
+
+def _module(source: Source, start: int, end: int, title: str) -> Module:
+    text = source.text
+
+    def starts_a_line(pattern: re.Pattern[str]) -> bool:
+        places = (match.start() for match in pattern.finditer(text, start, end))
+        return any(not text[max(start, at - 40) : at].rpartition("\n")[2].strip() for at in places)
+
+    is_machine = starts_a_line(BODY) or starts_a_line(DUMP)
+    if not is_machine and not starts_a_line(re.compile(r"define\s")):
+        is_machine = bool(FIRST_BLOCK.search(text, start, end))
+    return (MirModule if is_machine else LlvmModule)(source, start, end, title)
+
+
+def why_skipped(module: Module) -> InputError | None:
+    """Why a dump in a log gives no functions, if it does not."""
+    if not module.title or module.definitions():
+        return None
+    problem = f"skipped the dump '{module.title}': it has no whole function in LLVM IR or MIR"
+    return InputError(problem, module.source, module.source.line_at(module.start))

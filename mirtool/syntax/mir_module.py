@@ -1,0 +1,143 @@
+"""Find the functions of a MIR file, of a machine-code dump, or of a bare body.
+
+llc takes files that are not strict YAML, and few of the keys matter, so those are found by pattern.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from mirtool.ir.model import Function, Instruction
+from mirtool.ir.module import Definition, Module, Signature, SourceLocation
+from mirtool.syntax.llvm_module import LlvmDefinition, LlvmModule
+from mirtool.syntax.mir_body import MirBuilder
+from mirtool.syntax.mir_shapes import mir_shapes
+
+BODY = re.compile(r"body:[ \t]*+\|[-+\d]*+.*")
+DUMP = re.compile(r"# Machine code for function (.*):(.*)")
+FIRST_BLOCK = re.compile(r"^(?:\d++B)?[ \t]*+bb\.\d++[^\n:]*+:", re.M)
+
+_DOCUMENT = re.compile(r"\n---(?=\s)")
+_NAME = re.compile(r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|([^\s#]\S*+))""")
+_END_OF_BLOCK_SCALAR = re.compile(r"\n[^ \t\n]")
+_NOT_SSA = re.compile(r"\nisSSA:[ \t]*+false")
+_REGISTERS = re.compile(r"\nregisters:")
+_REGISTER = re.compile(r"id:\s*+(\d++),?\s*+class:\s*+'?(\w++)")
+
+
+class MirModule(Module):
+    is_machine = True
+
+    def definitions(self) -> Sequence["MirDefinition"]:
+        return self._definitions
+
+    @cached_property
+    def _definitions(self) -> list["MirDefinition"]:
+        return list(self._dumps()) or list(self._documents()) or list(self._bare_body())
+
+    @cached_property
+    def _document_starts(self) -> list[int]:
+        later = [marker.start() for marker in _DOCUMENT.finditer(self.source.text, self.start, self.end)]
+        return [self.start, *later, self.end]
+
+    @cached_property
+    def ir(self) -> LlvmModule:
+        """The LLVM IR that the file starts with. It is empty if there is none."""
+        starts = self._document_starts
+        for start, end in zip(starts[:2], starts[1:], strict=False):
+            if re.compile(r"\n?---\s+\|").match(self.source.text, start):
+                return LlvmModule(self.source, start, end, self.title)
+        return LlvmModule(self.source, self.start, self.start, self.title)
+
+    @cached_property
+    def ir_definitions(self) -> dict[str, LlvmDefinition]:
+        return {definition.name: definition for definition in self.ir.definitions()}
+
+    def _documents(self) -> Iterator["MirDefinition"]:
+        text, starts = self.source.text, self._document_starts
+        for start, end in zip(starts, starts[1:], strict=False):
+            if start == self.ir.start < self.ir.end:
+                continue
+            body = next((b for b in BODY.finditer(text, start, end) if _starts_line(text, b.start())), None)
+            header_end = body.start() if body else end
+            # The key on the file's first line has no line break before it.
+            name = _NAME.search("\n" + text[start:header_end]) or _NAME.search(text, header_end, end)
+            if not name and not body:
+                continue
+            spelling = (name[1] or name[2] or name[3] or "").replace("''", "'") if name else "unnamed"
+            place = start + name.start() if name and name.string is not text else header_end
+            body_start = body.end() if body else end
+            after = _END_OF_BLOCK_SCALAR.search(text, body_start, end)
+            body_end = after.start() if after else end
+            if FIRST_BLOCK.match(text, body_end + 1, end):
+                body_end = self._end_of_unindented_body(body_end, end)
+            yield MirDefinition(self, spelling, place, (start, header_end), (body_start, body_end))
+
+    def _dumps(self) -> Iterator["MirDefinition"]:
+        text, position = self.source.text, self.start
+        while header := DUMP.search(text, position, self.end):
+            position = header.end()
+            if not _starts_line(text, header.start()):
+                continue
+            position = text.find("# End machine code", position, self.end)
+            if position < 0:
+                raise self.source.error_at(header.start(), "this dump has no end", "it may have been cut short")
+            first = FIRST_BLOCK.search(text, header.end(), position)
+            body = (first.start() if first else position, position)
+            yield MirDefinition(self, header[1], header.start(), header.span(), body, "IsSSA" not in header[2])
+
+    def _bare_body(self) -> Iterator["MirDefinition"]:
+        if first := FIRST_BLOCK.search(self.source.text, self.start, self.end):
+            end = self._end_of_unindented_body(first.start(), self.end)
+            yield MirDefinition(self, "unnamed", first.start(), (0, 0), (first.start(), end))
+
+    def _end_of_unindented_body(self, start: int, end: int) -> int:
+        marker = re.compile(r"\n(?:\.\.\.|```|#)").search(self.source.text, start, end)
+        return marker.start() if marker else end
+
+    @property
+    def triple(self) -> str:
+        return self.ir.triple
+
+    def locations(self, instruction: Instruction) -> list[SourceLocation]:
+        return self.ir.locations(instruction)
+
+
+def _starts_line(text: str, offset: int) -> bool:
+    return not text[max(0, offset - 40) : offset].rpartition("\n")[2].strip()
+
+
+class MirDefinition(Definition):
+    module: MirModule
+
+    def __init__(
+        self,
+        module: MirModule,
+        name: str,
+        start: int,
+        header: tuple[int, int],
+        body: tuple[int, int],
+        says_not_ssa: bool = False,
+    ) -> None:
+        super().__init__(module, name, start)
+        self._header = header
+        self._body = body
+        self._says_not_ssa = says_not_ssa
+
+    @property
+    def signature(self) -> Signature:
+        in_ir = self.module.ir_definitions.get(self.name)
+        return in_ir.signature if in_ir else Signature({})
+
+    def parse(self) -> Function:
+        source = self.module.source
+        says_not_ssa = self._says_not_ssa or bool(_NOT_SSA.search(source.text, *self._header))
+        builder = MirBuilder(self, self._register_classes(), says_not_ssa)
+        return builder.build(mir_shapes().statements(source, *self._body))
+
+    def _register_classes(self) -> dict[str, str]:
+        table = _REGISTERS.search(self.module.source.text, *self._header)
+        if not table:
+            return {}
+        rows = _REGISTER.findall(self.module.source.text, table.end(), self._header[1])
+        return {f"%{number}": register_class for number, register_class in rows}

@@ -1,0 +1,171 @@
+"""Parse each distinct shape of statement once.
+
+One regex pass takes every name, number, string and comment (the *words*) out of a body and leaves a
+stand-in of the same kind. `%sum = add i32 %x, 7` becomes `%0 = add i32 %0, 0`, which is still valid
+input, so the grammar stays the only definition of the syntax. Few masked statements are distinct.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import NamedTuple
+
+from lark import Token
+from lark.exceptions import UnexpectedCharacters, UnexpectedToken
+
+from mirtool.ir.shape import Shape
+from mirtool.ir.source import MAX_NESTING, InputError, Source
+from mirtool.syntax.grammar import load_parser
+
+_MAX_REMEMBERED = 200_000
+_OPENING, _CLOSING = "([{<", ")]}>"
+
+
+class Malformed(Exception):
+    """A syntax error at an offset into the text being parsed."""
+
+    def __init__(self, offset: int, message: str) -> None:
+        self.offset = offset
+        self.message = message
+
+
+class Passage(NamedTuple):
+    """The text between two breaks. It seldom holds more than one statement."""
+
+    shapes: tuple[Shape, ...]
+    word_count: int
+    line_count: int
+
+
+class StandIns(dict[str, str]):
+    """The stand-in for each word met so far."""
+
+    def __init__(self, by_pattern: Mapping[str, str]) -> None:
+        # Each pattern starts with a literal character, which lets `re` skip ahead between words.
+        self.pattern = re.compile(f"({'|'.join(by_pattern)})")
+        self._by_prefix = sorted(by_pattern.values(), key=len, reverse=True)
+        self._by_initial: dict[str, list[tuple[str, str]]] = {}
+        for stand_in in self._by_prefix:
+            sigil = stand_in.partition("0")[0] if "0" in stand_in else stand_in[0]
+            self._by_initial.setdefault(stand_in[0], []).append((sigil, stand_in))
+
+    def __missing__(self, word: str) -> str:
+        for sigil, stand_in in self._by_initial[word[0]]:
+            if word.startswith(sigil):
+                self[word] = stand_in
+                return stand_in
+        raise KeyError(word)
+
+
+class ShapeReader:
+    """A dialect derives from this, with one method for each rule of its grammar.
+
+    Its `start` method returns each statement's shape with the offset at which the statement begins.
+    """
+
+    def __init__(self, grammar: str) -> None:
+        self.parser = load_parser(grammar, self)
+        self.terminals = {terminal.name: terminal.pattern.to_regexp() for terminal in self.parser.terminals}
+        self._stand_ins = StandIns(self.stand_ins())
+        self._passages: dict[str, Passage] = {}
+        self._text = ""
+        self._words: list[tuple[int, int]] = []
+
+    def stand_ins(self) -> Mapping[str, str]:
+        """For each kind of word, its pattern and its stand-in. A stand-in starts with the kind's sigil."""
+        raise NotImplementedError
+
+    def split(self, masked: str) -> list[str]:
+        """Cut a body at the line breaks that lie between statements."""
+        raise NotImplementedError
+
+    def statements(
+        self, source: Source, start: int, end: int, *, whole: bool = False
+    ) -> Iterator[tuple[Shape, list[str], int]]:
+        """The shape, words and line of each statement in a stretch of the file."""
+        if len(self._stand_ins) > _MAX_REMEMBERED or len(self._passages) > _MAX_REMEMBERED:
+            self._stand_ins.clear()
+            self._passages.clear()
+        parts = self._stand_ins.pattern.split("\n" + source.text[start:end])
+        words = parts[1::2]
+        parts[1::2] = map(self._stand_ins.__getitem__, words)
+        passages = self._passages
+        taken, line = 0, source.line_at(start)
+        body = "".join(parts)[1:]
+        for masked in [body] if whole else self.split(body):
+            if masked not in passages:
+                try:
+                    passages[masked] = self.parse(masked)
+                except Malformed as fault:
+                    raise self._locate(fault, words[taken:], source, start, line) from None
+            shapes, word_count, line_count = passages[masked]
+            own = words[taken : taken + word_count]
+            for shape in shapes:
+                yield shape, own, line
+            taken += word_count
+            line += line_count
+
+    def parse(self, passage: str) -> Passage:
+        """Parse a passage, masked or not."""
+        self._text = text = "\n" + passage
+        self._words = [word.span() for word in self._stand_ins.pattern.finditer(text)]
+        _check_nesting(text)
+        try:
+            found: list[tuple[Shape, int]] = self.parser.parse(text)  # type: ignore[assignment]
+        except UnexpectedCharacters as error:
+            raise Malformed(error.pos_in_stream or 0, f"unexpected character '{error.char}'") from None
+        except UnexpectedToken as error:
+            raise self.describe(error) from None
+        ends = [start for _, start in found[1:]] + [len(text)]
+        for (shape, start), end in zip(found, ends, strict=False):
+            shape.template = self.template(start, end)
+        return Passage(tuple(shape for shape, _ in found), len(self._words), text.count("\n"))
+
+    def describe(self, error: UnexpectedToken) -> Malformed:
+        if error.token.type == "$END":
+            return Malformed(error.token.end_pos or 0, "the statement ends too soon")
+        return Malformed(error.token.start_pos or 0, "unexpected '{}'")
+
+    def slot(self, token: Token) -> int:
+        """The first word that ends inside or after `token`."""
+        return bisect_left(self._words, (token.start_pos or 0) + 1, key=lambda span: span[1])
+
+    def template(self, start: int, end: int) -> str:
+        """A stretch of the passage on one line, without its comments."""
+        pieces = []
+        first = bisect_left(self._words, start + 1, key=lambda span: span[1])
+        for slot in range(first, len(self._words)):
+            word_start, word_end = self._words[slot]
+            if word_end > end:
+                break
+            pieces.append(_escape(self._text[start:word_start]))
+            if self._text[word_start] != ";":
+                pieces.append(f"{{{slot}}}")
+            start = word_end
+        pieces.append(_escape(self._text[start:end]))
+        return " ".join(filter(None, map(str.strip, "".join(pieces).split("\n"))))
+
+    def _locate(self, fault: Malformed, words: list[str], source: Source, start: int, line: int) -> InputError:
+        """Carry an error from the masked text back to the user's own."""
+        offset = start
+        for _ in range(line - source.line_at(start)):
+            offset = source.text.index("\n", offset) + 1
+        offset += fault.offset - 1
+        for (word_start, word_end), word in zip(self._words, words, strict=False):
+            if word_end <= fault.offset:
+                offset += len(word) - (word_end - word_start)
+        culprit = re.compile(r"[%@!$#]?[-\w.]{1,60}|\S|").match(source.text, offset)
+        return source.error_at(offset, fault.message.replace("{}", culprit[0] if culprit else ""))
+
+
+def _escape(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _check_nesting(text: str) -> None:
+    if len(text) > MAX_NESTING:
+        depths = accumulate((character in _OPENING) - (character in _CLOSING) for character in text)
+        for offset, depth in enumerate(depths):
+            if depth > MAX_NESTING:
+                raise Malformed(offset, f"types and constants nest deeper than the limit of {MAX_NESTING}")

@@ -1,0 +1,1 @@
+"""AMD GPUs: LLVM IR, generic MIR and selected MIR."""

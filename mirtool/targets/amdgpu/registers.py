@@ -1,0 +1,48 @@
+"""Register banks, classes and physical registers."""
+
+import re
+from functools import cache
+from typing import Literal
+
+from mirtool.ir.model import Value
+from mirtool.ir.shape import BOOLEAN
+
+# A "mask" sits in a scalar register but holds one bit a lane. Generic registers have no bank yet.
+Bank = Literal["scalar", "vector", "mask", "generic"]
+
+_SCALAR_CLASS = r"(?:(?:gfx_)?ccr_|pseudo_)?(?:sreg|sgpr|ttmp|scc|m0|aperture)"
+_VECTOR_REGISTER = r"\$(?:[va]gpr|lds_direct)"
+
+
+@cache
+def _bank_of_class(register_class: str, is_boolean: bool) -> Bank:
+    if register_class in ("", "_"):
+        return "generic"
+    if register_class == "sgpr":
+        return "scalar"
+    if register_class == "vcc" or register_class.startswith("sreg_1_") or register_class == "sreg_1":
+        return "mask"
+    if re.match(_SCALAR_CLASS, register_class) and not re.search("_v(?:reg|s_)", register_class):
+        return "mask" if is_boolean else "scalar"
+    return "vector"
+
+
+def bank(value: Value) -> Bank:
+    return _bank_of_class(value.register_class, value.type == BOOLEAN)
+
+
+@cache
+def is_vector_register(name: str) -> bool:
+    return bool(re.match(_VECTOR_REGISTER, name))
+
+
+def is_exec(name: object) -> bool:
+    return name in ("$exec", "$exec_lo", "$exec_hi")
+
+
+@cache
+def units(name: str) -> frozenset[str]:
+    """The 32-bit registers that a physical register is made of."""
+    if name in ("$exec", "$vcc", "$flat_scr"):
+        return frozenset((f"{name}_lo", f"{name}_hi"))
+    return frozenset(re.findall(r"(?:[sva]gpr|ttmp)\d+", name) or [name])
