@@ -40,7 +40,7 @@ class Cycle:
     def exiting_blocks(self) -> list[Block]:
         return list(dict.fromkeys(block for block, _ in self.exit_edges))
 
-    @property
+    @cached_property
     def exit_blocks(self) -> list[Block]:
         return list(dict.fromkeys(target for _, target in self.exit_edges))
 

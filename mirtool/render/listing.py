@@ -80,10 +80,14 @@ def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -
 
 
 def _cycles_that_llvm_lists(result: Uniformity, use: TemporalUse) -> Iterator[Cycle]:
-    """LLVM has an entry for each cycle that is left, unless that is assumed divergent."""
+    """LLVM has an entry for each cycle that is left, with two exceptions."""
+    definition = use.value.definition
+    assert definition
     for cycle in use.cycles:
         is_assumed = any(outer in result.assumed_divergent for outer in result.cycles.around(cycle.header))
-        if not is_assumed or use.value not in result.divergent_values:
+        if is_assumed and use.value in result.divergent_values:
+            continue
+        if not use.user.shape.is_phi or any(result.dominators.dominates(definition.block, b) for b in cycle.exit_blocks):
             yield cycle
 
 

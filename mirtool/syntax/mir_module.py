@@ -17,8 +17,8 @@ BODY = re.compile(r"body:[ \t]*+\|[-+\d]*+.*")
 DUMP = re.compile(r"# Machine code for function (.*):(.*)")
 FIRST_BLOCK = re.compile(r"^(?:\d++B)?[ \t]*+bb\.\d++[^\n:]*+:", re.M)
 
-_DOCUMENT = re.compile(r"\n---(?=\s)")
-_NAME = re.compile(r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|([^\s#]\S*+))""")
+_DOCUMENT = re.compile(r"\n(?:---|\.\.\.)(?=\s)")
+_NAME = re.compile(r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|((?:[^\s#]|[ \t]++(?=[^\s#]))++))""")
 _END_OF_BLOCK_SCALAR = re.compile(r"\n[^ \t\n]")
 _NOT_SSA = re.compile(r"\nisSSA:[ \t]*+false")
 _REGISTERS = re.compile(r"\nregisters:")
@@ -44,7 +44,7 @@ class MirModule(Module):
     def ir(self) -> LlvmModule:
         """The LLVM IR that the file starts with. It is empty if there is none."""
         starts = self._document_starts
-        for start, end in zip(starts[:2], starts[1:], strict=False):
+        for start, end in zip(starts[:3], starts[1:], strict=False):
             if re.compile(r"\n?---\s+\|").match(self.source.text, start):
                 return LlvmModule(self.source, start, end, self.title)
         return LlvmModule(self.source, self.start, self.start, self.title)

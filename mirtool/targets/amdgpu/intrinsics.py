@@ -1,8 +1,9 @@
 """AMDGPU's intrinsics, for LLVM IR and for generic MIR."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
+from mirtool.ir.model import Function
 from mirtool.targets.base import Rule, always_uniform, cautious, source, table
 from mirtool.targets.intrinsics import ATOMIC, UNKNOWN, common_rule, stem_in
 
@@ -35,11 +36,20 @@ _ALWAYS_UNIFORM = {
     **dict.fromkeys(("ballot", "icmp", "fcmp"), always_uniform("it gathers one bit from each lane into a scalar")),
     "if.break": CONTROL_MASK,
 }
+# From R600, and from releases before LLVM 22.
+_OLDER_PLAIN = (
+    r"llvm\.(?:amdgcn\.(?:t?buffer\.load|ldexp)\b|OpenCL\.(?:image|sampler)\.get\."
+    r"|r600\.(?:read\.(?:tgid|ngroups|global\.size|local\.size)|dot4|cube|recipsqrt|t[ex][xlbdfq]c?\b|implicitarg))"
+)
 _WAVE_STATE = always_uniform("it reads something that a wave has only one of")
 
 
 @cache
 def rule_by_name(name: str) -> Rule | None:
+    if re.match(_OLDER_PLAIN, name):
+        return None
+    if name.startswith("llvm.r600.read.tidig."):
+        return WORK_ITEM_ID
     if not name.startswith("llvm.amdgcn."):
         return common_rule(name)
     name = name.removeprefix("llvm.amdgcn.")
@@ -50,6 +60,18 @@ def rule_by_name(name: str) -> Rule | None:
     if stem_in(table("amdgpu-plain-intrinsics"), name) and not is_missed_by_llvm(name):
         return None
     return next((rule for pattern, rule in _SOURCES.items() if re.match(pattern, name)), UNKNOWN)
+
+
+def rule_in(function: Function, name: str) -> Rule | None:
+    rule = rule_by_name(name)
+    return None if rule is INACTIVE_LANES and not _sees_inactive_lanes(function) else rule
+
+
+@lru_cache(maxsize=1)
+def _sees_inactive_lanes(function: Function) -> bool:
+    """Only whole-wave code can tell what set.inactive gave the inactive lanes."""
+    names = (instruction.callee or instruction.opcode for instruction in function.instructions())
+    return any(re.search(r"(?i)wwm|strict.wqm|whole.wave", name) for name in names)
 
 
 def is_missed_by_llvm(name: str) -> bool:

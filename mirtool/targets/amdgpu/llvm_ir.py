@@ -14,7 +14,7 @@ _SAME_ROW = always_uniform("the required work-group size puts a whole wave in on
 _WAVE_INDEX = always_uniform("with the required work-group size, only these bits of the id tell waves apart")
 _SCALAR_OUTPUT = always_uniform("the assembly's constraint puts it in a scalar register")
 _VECTOR_OUTPUT = source("the assembly's constraint gives each lane its own register")
-_SCALAR_CONSTRAINT = r"=&?(?:s|r|\{(?:s\d+|s\[[\d:]+\]|vcc\w*|exec\w*|m0|scc|ttmp.*|flat_scratch\w*)\})"
+_SCALAR_CONSTRAINT = r"=&?(?:s|r|\$?\{(?:s\d+|s\[[\d:]+\]|vcc\w*|exec\w*|m0|scc|ttmp.*|flat_scratch\w*)\})"
 _SPECIAL_INTRINSICS = ("llvm.amdgcn.workitem.id.", "llvm.amdgcn.addrspacecast.nonnull", "llvm.read_")
 
 
@@ -54,7 +54,7 @@ class AmdgpuIr(GpuTarget):
 
     def intrinsic_rule(self, name: str, call: Instruction) -> Rule | None:
         if not name.startswith(_SPECIAL_INTRINSICS):
-            return intrinsics.rule_by_name(name)
+            return intrinsics.rule_in(self.function, name)
         if name.startswith("llvm.read_"):
             return self._register_rule(call)
         return self._cast_rule(call) if "addrspacecast" in name else self._work_item_rule(name[-1])

@@ -31,7 +31,7 @@ _FIXED_RULES = {
     r"SI_(?:BLOCK_)?SPILL_\w*[AV]\d+_RESTORE|SCRATCH_LOAD": gpu.PRIVATE_LOAD,
     r"G_VAARG": gpu.LANE_ARGUMENT,
 }
-_COPY = r"(?:WWM_|PRED_)?COPY$|[SV]_MOV_B(?:32|64)(?!.*(?:dpp|sdwa|indirect))|V_ACCVGPR_"
+_COPY = r"(?:WWM_|PRED_)?COPY$|[SV]_MOV_B(?:32|64)(?!.*(?:dpp|DPP|sdwa|indirect))"
 _LOAD = r"G_(?:INDEXED_)?(?:[SZ]EXT)?LOAD|G_AMDGPU_LOAD_D16|(?:FLAT|GLOBAL|CLUSTER)_LOAD"
 _INTRINSIC = r"G_INTRINSIC(?:_CONVERGENT)?(?:_W_SIDE_EFFECTS)?$|G_AMDGPU_INTRIN_IMAGE_LOAD"
 _MASK_LOGIC = r"S_(?:N?AND|N?OR|XN?OR|ANDN2|ORN2|NOT|MOV|CSELECT)_B(?:32|64)|COPY$|PHI$|IMPLICIT_DEF$"
@@ -101,7 +101,7 @@ class AmdgpuMachine(Target):
         name = instruction.callee
         if not instruction.results:
             return None
-        return self.cast_rule(instruction) if "addrspacecast" in name else intrinsics.rule_by_name(name)
+        return self.cast_rule(instruction) if "addrspacecast" in name else intrinsics.rule_in(self.function, name)
 
     def freeze_rule(self, freeze: Instruction) -> Rule | None:
         return gpu.FROZEN_UNDEF if self.is_undefined(freeze.operand(0)) else None
