@@ -70,7 +70,11 @@ class File:
         if others:
             names = list(dict.fromkeys(definition.name for definition in (first, *others)))
             if len(names) == 1:
-                raise InputError(f"there are {len(others) + 1} dumps of {first.name}", self.source, hint="pick one with --after")
+                raise InputError(
+                    f"there are {len(others) + 1} dumps of {first.name}",
+                    self.source,
+                    hint="pick one with --after",
+                )
             hint = f"pick one with --function: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
             raise InputError(f"the file has {len(names)} functions", self.source, hint=hint)
         return first.parse()
@@ -89,7 +93,9 @@ def read(path: str | os.PathLike[str]) -> File:
                 raise documents.too_large(name)
             return File(documents.source_from_stream(file, name))
     except OSError as error:
-        problem = "this is a folder, not a file" if os.path.isdir(name) else f"cannot read it: {error.strerror}"
+        problem = (
+            "this is a folder, not a file" if os.path.isdir(name) else f"cannot read it: {error.strerror}"
+        )
         raise InputError(problem, Source("", name)) from error
 
 

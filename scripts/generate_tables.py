@@ -33,7 +33,9 @@ def main(intrinsics_path: str, opcodes_path: str) -> None:
         return [name.removeprefix("llvm.amdgcn.") for name in names]
 
     write("amdgpu-uniform-intrinsics", "Intrinsics that LLVM calls always uniform.", intrinsics("uniform"))
-    write("amdgpu-plain-intrinsics", "Intrinsics that LLVM lets follow their operands.", intrinsics("operands"))
+    write(
+        "amdgpu-plain-intrinsics", "Intrinsics that LLVM lets follow their operands.", intrinsics("operands")
+    )
     with gzip.open(opcodes_path, "rt") as file:
         families = [family(row["opcode"]) for row in csv.DictReader(file, delimiter="\t")]
     write("amdgpu-opcodes", "The families of all opcodes that LLVM has.", families)

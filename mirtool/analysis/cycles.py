@@ -57,11 +57,12 @@ class Cycles:
         preorder, postorder = depth_first(function.entry, lambda block: reversed(block.successors))
         self.reverse_postorder = {block: -position for position, block in enumerate(postorder)}
         self._preorder = {block: position for position, block in enumerate(preorder)}
+        self.top_level: list[Cycle] = []
+        self._position: dict[Cycle, int] = {}  # In `top_level`.
         self._height: dict[Cycle, int] = {}
         for header in reversed(preorder):
             if latches := [block for block in header.predecessors if self._descends(block, header)]:
                 self._collect(Cycle(header), latches)
-        self.top_level = [cycle for cycle in self._height if cycle.parent is None]
         for cycle in self:
             cycle.depth = cycle.parent.depth + 1 if cycle.parent else 1
 
@@ -115,8 +116,14 @@ class Cycles:
                 worklist += inside
                 if len(inside) < sum(block in self._preorder for block in newcomer.predecessors):
                     cycle.entries.append(newcomer)
+        self._position[cycle] = len(self.top_level)
+        self.top_level.append(cycle)
 
     def _adopt(self, cycle: Cycle, child: Cycle) -> None:
+        # The last cycle fills the gap, as it does in LLVM, so that both print the same order.
+        position = self._position[self.top_level[-1]] = self._position[child]
+        self.top_level[position] = self.top_level[-1]
+        self.top_level.pop()
         child.parent = cycle
         cycle.children.append(child)
         cycle.blocks.update(child.blocks)

@@ -64,7 +64,9 @@ def post_dominator_tree(function: Function) -> DominatorTree:
     """It holds the blocks that reach one with no successors."""
     backwards: dict[Block | None, list[Block | None]] = {b: [*b.predecessors] for b in function.blocks}
     backwards[None] = [block for block in function.blocks if not block.successors]
-    return DominatorTree({block: above for block, above in immediate_dominators(None, backwards).items() if block})
+    return DominatorTree(
+        {block: above for block, above in immediate_dominators(None, backwards).items() if block}
+    )
 
 
 def precedes(first: Instruction, second: Instruction) -> bool:

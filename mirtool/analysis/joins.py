@@ -71,7 +71,9 @@ class JoinFinder:
                 del self._unfinished[cycle]
                 split = self._split_exits[cycle]
                 groups = [_Group([edge], branch) for edge, branch in split.items()]
-                groups.append(_Group([edge for edge in cycle.exit_edges if edge not in split], groups[0].branch))
+                groups.append(
+                    _Group([edge for edge in cycle.exit_edges if edge not in split], groups[0].branch)
+                )
                 yield from self._search(groups, cycle.parent)
 
     def _search(self, groups: list[_Group], scope: Cycle | None) -> Iterator[Join]:
@@ -87,7 +89,12 @@ class JoinFinder:
                 yield Join(branch, node)
                 if scope and isinstance(node, tuple) and node[1] not in scope:
                     self._split(scope, node, branch)
-            if scope and scope.is_reducible and isinstance(node, Block) and origin[node] != origin[scope.header]:
+            if (
+                scope
+                and scope.is_reducible
+                and isinstance(node, Block)
+                and origin[node] != origin[scope.header]
+            ):
                 for edge in self._exits_under(node, scope):
                     yield Join(branch, edge)
                     self._split(scope, edge, branch)
@@ -173,6 +180,8 @@ def _blame(graph: _Graph, groups: list[_Group]) -> dict[_Node, Block]:
         return dict.fromkeys(graph, groups[0].branch)
     blame: dict[_Node, Block] = {}
     for number, group in enumerate(groups):
-        unclaimed = reachable([number], lambda node: [target for target in graph[node] if target not in blame])
+        unclaimed = reachable(
+            [number], lambda node: [target for target in graph[node] if target not in blame]
+        )
         blame.update(dict.fromkeys(unclaimed, group.branch))
     return blame

@@ -63,7 +63,9 @@ class Uniformity:
             TemporalUse(value, user, tuple(sorted(cycles, key=lambda cycle: len(cycle.blocks))))
             for (value, user), cycles in self.crossings.items()
         ]
-        return sorted(uses, key=lambda use: (use.value.definition.line if use.value.definition else 0, use.user.line))
+        return sorted(
+            uses, key=lambda use: (use.value.definition.line if use.value.definition else 0, use.user.line)
+        )
 
 
 def analyze_uniformity(function: Function, target: Target, *, cautious: bool = True) -> Uniformity:
@@ -113,7 +115,9 @@ class _Propagation:
                 self.new_values.append(argument)
         if self.function.is_machine:
             self.scalars = set(filter(target.is_scalar, self.function.values.values()))
-            self.new_values += [v for v in self.function.values.values() if v in self.scalars and target.may_mix_bits(v)]
+            self.new_values += [
+                v for v in self.function.values.values() if v in self.scalars and target.may_mix_bits(v)
+            ]
             self.mixed_scalars.update(self.new_values)
         for block in self.function.blocks:
             self.phis += block.phis
@@ -143,7 +147,9 @@ class _Propagation:
         causes = self.result.causes
         for value in self.new_values:  # The list grows as we walk it. Nearest first keeps chains short.
             for user in value.users:
-                if user not in causes and (value not in self.scalars or self.target.reads_lane_bits(user, value)):
+                if user not in causes and (
+                    value not in self.scalars or self.target.reads_lane_bits(user, value)
+                ):
                     self.mark(user, value)
         self.new_values.clear()
 
@@ -184,7 +190,9 @@ class _Propagation:
         cause = InAssumedCycle(cycle)
         for block in cycle.blocks:
             for instruction in block.instructions:
-                if not instruction.shape.is_terminator or (instruction.results and not self.function.is_machine):
+                if not instruction.shape.is_terminator or (
+                    instruction.results and not self.function.is_machine
+                ):
                     self.mark(instruction, cause)
 
     def mark_divergent_exit(self, cycle: Cycle, branch: Block) -> None:

@@ -19,7 +19,9 @@ class WaitingLoop(Cycle):
         super().__init__(start)
         self.latch = latch
         self.blocks = blocks
-        self.entries = [b for b in blocks if any(source not in blocks for source in b.predecessors)] or [start]
+        self.entries = [b for b in blocks if any(source not in blocks for source in b.predecessors)] or [
+            start
+        ]
         self.header = self.entries[0]
         self.parent = parent
         self.depth = parent.depth + 1

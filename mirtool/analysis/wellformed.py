@@ -27,7 +27,9 @@ def check_ssa(function: Function, dominators: DominatorTree) -> None:
                 home = definition.block
                 if home is block:
                     # llc does not check the order inside a block, and its own tests get it wrong.
-                    if definition.line >= user.line and not (function.is_machine or precedes(definition, user)):
+                    if definition.line >= user.line and not (
+                        function.is_machine or precedes(definition, user)
+                    ):
                         _refuse_use(user, value, definition)
                 elif home not in above:
                     if dominates(home, block):
@@ -56,6 +58,8 @@ def _mismatch(phi: Instruction, block: Block, problem: str) -> InputError:
 
 def _refuse_use(user: Instruction, value: Value, definition: Instruction) -> None:
     """An operand that is marked `undef` reads nothing, so it may stand anywhere."""
-    if any(user.resolve(operand) is value and "undef" not in operand.flags for operand in user.shape.operands):
+    if any(
+        user.resolve(operand) is value and "undef" not in operand.flags for operand in user.shape.operands
+    ):
         message = f"the definition of {value.name} on line {definition.line} does not dominate this use"
         raise user.error(message, word=value.name)

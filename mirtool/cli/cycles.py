@@ -16,5 +16,8 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
     """Print the cycle hierarchy, irreducible cycles included."""
     inputs.allows_no_functions = format == "llvm"
     for cycles in inputs.results(files, api.cycles):
-        console.show(inputs.heading(cycles.function, names_file=format == "text") + cycles_listing(cycles, like_llvm=format == "llvm"))
+        console.show(
+            inputs.heading(cycles.function, names_file=format == "text")
+            + cycles_listing(cycles, like_llvm=format == "llvm")
+        )
     return inputs.status

@@ -89,7 +89,9 @@ class Inputs:
 
     def _report_in(self, module: Module, error: InputError) -> None:
         if module.title and error.line:
-            self.note(InputError(f"skipped the dump '{module.title}': {error.message}", error.source, error.line))
+            self.note(
+                InputError(f"skipped the dump '{module.title}': {error.message}", error.source, error.line)
+            )
         else:
             self.report(error)
 
@@ -98,7 +100,9 @@ class Inputs:
         module, last = function.definition.module, self._last_module
         self._last_module = module
         is_new_file = last is None or last.source is not module.source
-        heading = f"==> {module.source.name} <==\n" if names_file and self._several_files and is_new_file else ""
+        heading = (
+            f"==> {module.source.name} <==\n" if names_file and self._several_files and is_new_file else ""
+        )
         return heading + (f"*** IR Dump {module.title} ***\n" if module.title and module is not last else "")
 
     def report(self, error: InputError) -> None:

@@ -45,7 +45,7 @@ def run() -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
     # The IR is full of reference cycles. Collecting as often as Python does by default costs a third more.
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(500_000, 20, 100)
     try:
         main(prog_name="mirtool")
     except SystemExit as ending:

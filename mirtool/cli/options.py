@@ -19,9 +19,13 @@ _SELECTION = [
     click.option("--function", metavar="NAME", help="Only this function."),
     click.option("--after", metavar="PASS", help="In a log, only the dumps after this pass."),
     click.option("--before", metavar="PASS", help="In a log, only the dumps before this pass."),
-    click.option("--mtriple", "-mtriple", "triple", default="", metavar="TRIPLE", help="Such as amdgcn or nvptx64."),
+    click.option(
+        "--mtriple", "-mtriple", "triple", default="", metavar="TRIPLE", help="Such as amdgcn or nvptx64."
+    ),
     click.option("--mcpu", "-mcpu", "cpu", default="", metavar="CPU", help="Such as gfx1030."),
-    click.option("--mattr", "-mattr", "features", multiple=True, metavar="+FEATURE", help="Such as +wavefrontsize64."),
+    click.option(
+        "--mattr", "-mattr", "features", multiple=True, metavar="+FEATURE", help="Such as +wavefrontsize64."
+    ),
 ]
 
 
@@ -50,5 +54,10 @@ def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def output_format(*formats: str) -> Decorator:
     return click.option(
-        "--format", "format", type=click.Choice(formats), default=formats[0], show_default=True, help="What to print."
+        "--format",
+        "format",
+        type=click.Choice(formats),
+        default=formats[0],
+        show_default=True,
+        help="What to print.",
     )

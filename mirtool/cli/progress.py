@@ -62,10 +62,21 @@ class Progress:
         if Progress._bar is None:
             # rich would hide the cursor, and Ctrl-C ends us before it could bring it back.
             console = Console(stderr=True)
-            Progress._bar = Bar(console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
+            Progress._bar = Bar(
+                console=console,
+                transient=True,
+                auto_refresh=False,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
             Progress._bar.add_task("")
             Progress._bar.start()
             console.show_cursor()
         bar, total = Progress._bar, self._total if self._total > 1 else None
         bar.tasks[0].total = total
-        bar.update(bar.task_ids[0], description=self._unit if total else "working", completed=self._done, refresh=True)
+        bar.update(
+            bar.task_ids[0],
+            description=self._unit if total else "working",
+            completed=self._done,
+            refresh=True,
+        )

@@ -73,7 +73,11 @@ def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -
         for cycle in _cycles_that_llvm_lists(result, use) if like_llvm else [use.cycle]:
             definition = use.value.definition
             assert definition
-            value = _definition(spelling, use.value, definition) if result.function.is_machine else definition.text
+            value = (
+                _definition(spelling, use.value, definition)
+                if result.function.is_machine
+                else definition.text
+            )
             yield f"Value         :{indent}{value}"
             yield f"Used by       :{indent}{spelling.instruction(use.user)}"
             yield f"Outside cycle :{spelling.outside_cycle(cycle)}\n"
@@ -87,7 +91,7 @@ def _cycles_that_llvm_lists(result: Uniformity, use: TemporalUse) -> Iterator[Cy
         is_assumed = any(outer in result.assumed_divergent for outer in result.cycles.around(cycle.header))
         if is_assumed and use.value in result.divergent_values:
             continue
-        if not use.user.shape.is_phi or any(result.dominators.dominates(definition.block, b) for b in cycle.exit_blocks):
+        if any(result.dominators.dominates(definition.block, b) for b in cycle.exit_blocks):
             yield cycle
 
 
@@ -109,7 +113,9 @@ def _add_machine_blocks(lines: list[str], result: Uniformity, spelling: Spelling
         lines.append(f"\nBLOCK {spelling.block(block)}\nDEFINITIONS")
         for instruction in block.instructions:
             for value in instruction.results:
-                lines.append((DIVERGENT if value in divergent else UNIFORM) + _definition(spelling, value, instruction))
+                lines.append(
+                    (DIVERGENT if value in divergent else UNIFORM) + _definition(spelling, value, instruction)
+                )
         mark = DIVERGENT if block in result.divergent_branches else UNIFORM
         lines.append("TERMINATORS")
         lines += [mark + spelling.instruction(terminator) for terminator in block.terminators]

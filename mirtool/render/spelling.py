@@ -95,7 +95,11 @@ def _without_classes(shape: Shape) -> tuple[str, list[tuple[int, str]]]:
     for operand in (*shape.results, *(shape.operands if shape.read_slots else ())):
         if operand.kind == "value":
             subregister = f".{operand.subregister}" if operand.subregister else ""
-            spelled = operand.template + subregister + (f":{operand.register_class}" if operand.register_class else "")
+            spelled = (
+                operand.template
+                + subregister
+                + (f":{operand.register_class}" if operand.register_class else "")
+            )
             template = template.replace(spelled, operand.template)
             registers.append((operand.slot, subregister))
     return template, registers

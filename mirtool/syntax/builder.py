@@ -18,10 +18,9 @@ class Values(dict[str, Value]):
     """A value comes into being when it is first named, since a use may precede its definition."""
 
     def __missing__(self, name: str) -> Value:
-        value = Value(name)
+        value = self[name] = Value(name)
         if name[-1] == '"':
-            value = self.setdefault(plain_name(name), value)
-        self[name] = value
+            value = self[name] = self.setdefault(plain_name(name), value)
         return value
 
 

@@ -74,7 +74,11 @@ def nothing_to_read(source: Source) -> InputError:
             return InputError(f"{message}, not LLVM IR or MIR", source, hint=hint)
     if "\r" in source.text and "\n" not in source.text:
         return InputError("the lines end in a lone carriage return", source, hint="save it with LF or CRLF")
-    if re.search(r"^[ \t]*+(?:[@!%$^]\S*+ *=|(?:declare|target|attributes|source_filename|module|deplibs)\b|;|---)", source.text, re.M):
+    if re.search(
+        r"^[ \t]*+(?:[@!%$^]\S*+ *=|(?:declare|target|attributes|source_filename|module|deplibs)\b|;|---)",
+        source.text,
+        re.M,
+    ):
         return NoFunctions("the file defines no functions", source)
     return InputError("the file has no functions in LLVM IR or MIR", source)
 
@@ -84,7 +88,11 @@ def dumps_after(found: list[Module], name: str) -> list[Module]:
     when, _, name = name.partition(":") if name.startswith("before:") else ("after", "", name)
     chosen = [m for m in found if m.title.lower().startswith(when) and name.lower() in _pass_names(m.title)]
     if not chosen:
-        known = [min(_pass_names(m.title), key=lambda n: " " in n) for m in found if m.title.lower().startswith(when)]
+        known = [
+            min(_pass_names(m.title), key=lambda n: " " in n)
+            for m in found
+            if m.title.lower().startswith(when)
+        ]
         raise found[0].source.unknown_name(f"dump {when} a pass", name, known)
     return chosen
 

@@ -52,7 +52,6 @@ class LlvmShapes(ShapeReader):
             terminal["STRING"]: '""',
             terminal["COMMENT"]: ";",
             rf"\n[ \t]*+{terminal['LABEL']}": "\n0:",
-            rf" {terminal['NUMBER']}(?! *x\b|[:\w])": " 0",
         }
 
     def split(self, masked: str) -> list[str]:
@@ -74,7 +73,7 @@ class LlvmShapes(ShapeReader):
         for before, part, after in zip(parts, parts[1:], parts[2:], strict=False):
             if isinstance(part, Operand):
                 parameters.append(part._replace(template=self.template(before.end_pos, after.start_pos)))
-        tokens = [part for part in parts if isinstance(part, Token) and part not in "(,)"]
+        tokens = [part for part in parts if isinstance(part, Token) and part.strip() not in "(,)"]
         flags = tuple(self.template(*_span(token)) for token in tokens)
         return Shape("header", operands=tuple(parameters), flags=flags), 0
 
@@ -108,7 +107,9 @@ class LlvmShapes(ShapeReader):
         if result_type is not VOID:
             slot = self.slot(name) if name else -1
             results = (Operand("value", f"{{{slot}}}", slot, result_type),)
-        flags = tuple(str(part) for part in parts[1:] if isinstance(part, Token) and part.type in _FLAG_TOKENS)
+        flags = tuple(
+            str(part) for part in parts[1:] if isinstance(part, Token) and part.type in _FLAG_TOKENS
+        )
         shape = Shape(
             "instruction",
             opcode,
@@ -164,7 +165,7 @@ class LlvmShapes(ShapeReader):
         return OTHER
 
     def scalar_type(self, parts: list[Token]) -> Type:
-        name = parts[0]
+        name = parts[0].rstrip()
         if name[1:].isdigit():
             return Type("integer", int(name[1:10]))
         return Type("float", _FLOAT_BITS[name]) if name in _FLOAT_BITS else OTHER

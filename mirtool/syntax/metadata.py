@@ -43,7 +43,9 @@ class Metadata:
             function = next((self._field(s, "name") for s in scopes if "!DISubprogram" in self._nodes[s]), "")
             line = self._field(location, "line")
             if line.isdecimal() and int(line[:18]):
-                found.append(SourceLocation(self._field(file, "filename"), int(line[:18]), function.rstrip(";")))
+                found.append(
+                    SourceLocation(self._field(file, "filename"), int(line[:18]), function.rstrip(";"))
+                )
         return found
 
     def _chain(self, node: str, link: str) -> list[str]:

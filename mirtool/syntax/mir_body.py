@@ -12,7 +12,9 @@ _NOT_SSA = "this analysis needs SSA form; dump the function before phi eliminati
 
 
 class MirBuilder(FunctionBuilder):
-    def __init__(self, definition: Definition, register_classes: Mapping[str, str], says_not_ssa: bool) -> None:
+    def __init__(
+        self, definition: Definition, register_classes: Mapping[str, str], says_not_ssa: bool
+    ) -> None:
         super().__init__(definition)
         self._register_classes = register_classes
         self.function.declared_registers = list(register_classes)
@@ -78,7 +80,11 @@ class MirBuilder(FunctionBuilder):
     def _finish_values(self) -> None:
         """A class or a type may also be given at a use, or in the `registers:` table."""
         for value in self.values.values():
-            if value.register_class and value.definition and (value.register_class != "_" or value.type != OTHER):
+            if (
+                value.register_class
+                and value.definition
+                and (value.register_class != "_" or value.type != OTHER)
+            ):
                 continue
             value.register_class = value.register_class or self._register_classes.get(value.name, "")
             for user in dict.fromkeys(value.users):

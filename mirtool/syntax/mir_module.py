@@ -18,7 +18,9 @@ DUMP = re.compile(r"# Machine code for function (.*):(.*)")
 FIRST_BLOCK = re.compile(r"^(?:\d++B)?[ \t]*+bb\.\d++[^\n:]*+:", re.M)
 
 _DOCUMENT = re.compile(r"\n(?:---|\.\.\.)(?=\s)")
-_NAME = re.compile(r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|((?:[^\s#]|[ \t]++(?=[^\s#]))++))""")
+_NAME = re.compile(
+    r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|((?:[^\s#]|[ \t]++(?=[^\s#]))++))"""
+)
 _END_OF_BLOCK_SCALAR = re.compile(r"\n[^ \t\n]")
 _NOT_SSA = re.compile(r"\nisSSA:[ \t]*+false")
 _REGISTERS = re.compile(r"\nregisters:")
@@ -81,10 +83,14 @@ class MirModule(Module):
                 continue
             position = text.find("# End machine code", position, self.end)
             if position < 0:
-                raise self.source.error_at(header.start(), "this dump has no end", "it may have been cut short")
+                raise self.source.error_at(
+                    header.start(), "this dump has no end", "it may have been cut short"
+                )
             first = FIRST_BLOCK.search(text, header.end(), position)
             body = (first.start() if first else position, position)
-            yield MirDefinition(self, header[1], header.start(), header.span(), body, "IsSSA" not in header[2])
+            yield MirDefinition(
+                self, header[1], header.start(), header.span(), body, "IsSSA" not in header[2]
+            )
 
     def _bare_body(self) -> Iterator["MirDefinition"]:
         if first := FIRST_BLOCK.search(self.source.text, self.start, self.end):

@@ -34,7 +34,6 @@ class MirShapes(ShapeReader):
             terminal["COMMENT"]: ";",
             r"![0-9]++": "!0",
             rf"\n{terminal['SLOT_INDEX']}": "\n0B",
-            rf" (?<!addrspace ){terminal['NUMBER']}(?! x |\w)": " 0",
         }
 
     def split(self, masked: str) -> list[str]:

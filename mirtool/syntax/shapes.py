@@ -6,7 +6,7 @@ input, so the grammar stays the only definition of the syntax. Few masked statem
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
@@ -41,21 +41,24 @@ class Passage(NamedTuple):
 class StandIns(dict[str, str]):
     """The stand-in for each word met so far."""
 
-    def __init__(self, by_pattern: Mapping[str, str]) -> None:
-        # Each pattern starts with a literal character, which lets `re` skip ahead between words.
-        self.pattern = re.compile(f"({'|'.join(by_pattern)})")
-        self._by_prefix = sorted(by_pattern.values(), key=len, reverse=True)
+    def __init__(self, by_pattern: Mapping[str, str], number: str) -> None:
+        # Each alternative starts with a literal character, which lets `re` skip ahead between words.
+        # A number is a word after a space, unless it is a vector's length or an address space.
+        numbers = (rf"{initial}(?<= .)(?<!addrspace .)[\w.+-]*+(?! *x\b|:)" for initial in "0123456789-")
+        self.pattern = re.compile(f"({'|'.join([*by_pattern, *numbers])})")
+        self._is_number = re.compile(number).fullmatch
         self._by_initial: dict[str, list[tuple[str, str]]] = {}
-        for stand_in in self._by_prefix:
+        for stand_in in sorted(by_pattern.values(), key=len, reverse=True):
             sigil = stand_in.partition("0")[0] if "0" in stand_in else stand_in[0]
             self._by_initial.setdefault(stand_in[0], []).append((sigil, stand_in))
 
     def __missing__(self, word: str) -> str:
-        for sigil, stand_in in self._by_initial[word[0]]:
+        for sigil, stand_in in self._by_initial.get(word[0], ()):
             if word.startswith(sigil):
                 self[word] = stand_in
                 return stand_in
-        raise KeyError(word)
+        stand_in = self[word] = "0" if self._is_number(word) else word
+        return stand_in
 
 
 class ShapeReader:
@@ -67,13 +70,14 @@ class ShapeReader:
     def __init__(self, grammar: str) -> None:
         self.parser = load_parser(grammar, self)
         self.terminals = {terminal.name: terminal.pattern.to_regexp() for terminal in self.parser.terminals}
-        self._stand_ins = StandIns(self.stand_ins())
+        self._stand_ins = StandIns(self.stand_ins(), self.terminals["NUMBER"])
         self._passages: dict[str, Passage] = {}
         self._text = ""
         self._words: list[tuple[int, int]] = []
+        self._word_ends: list[int] = []
 
     def stand_ins(self) -> Mapping[str, str]:
-        """For each kind of word, its pattern and its stand-in. A stand-in starts with the kind's sigil."""
+        """For each kind of word but numbers, its pattern and its stand-in. A stand-in starts with the kind's sigil."""
         raise NotImplementedError
 
     def split(self, masked: str) -> list[str]:
@@ -110,6 +114,7 @@ class ShapeReader:
         """Parse a passage, masked or not."""
         self._text = text = "\n" + passage
         self._words = [word.span() for word in self._stand_ins.pattern.finditer(text)]
+        self._word_ends = [end for _, end in self._words]
         _check_nesting(text)
         try:
             found: list[tuple[Shape, int]] = self.parser.parse(text)  # type: ignore[assignment]
@@ -129,13 +134,12 @@ class ShapeReader:
 
     def slot(self, token: Token) -> int:
         """The first word that ends inside or after `token`."""
-        return bisect_left(self._words, (token.start_pos or 0) + 1, key=lambda span: span[1])
+        return bisect_right(self._word_ends, token.start_pos or 0)
 
     def template(self, start: int, end: int) -> str:
         """A stretch of the passage on one line, without its comments."""
         pieces = []
-        first = bisect_left(self._words, start + 1, key=lambda span: span[1])
-        for slot in range(first, len(self._words)):
+        for slot in range(bisect_right(self._word_ends, start), len(self._words)):
             word_start, word_end = self._words[slot]
             if word_end > end:
                 break
@@ -144,9 +148,12 @@ class ShapeReader:
                 pieces.append(f"{{{slot}}}")
             start = word_end
         pieces.append(_escape(self._text[start:end]))
-        return " ".join(filter(None, map(str.strip, "".join(pieces).split("\n"))))
+        joined = "".join(pieces).strip()
+        return " ".join(filter(None, map(str.strip, joined.split("\n")))) if "\n" in joined else joined
 
-    def _locate(self, fault: Malformed, words: list[str], source: Source, start: int, line: int) -> InputError:
+    def _locate(
+        self, fault: Malformed, words: list[str], source: Source, start: int, line: int
+    ) -> InputError:
         """Carry an error from the masked text back to the user's own."""
         offset = start
         for _ in range(line - source.line_at(start)):
@@ -164,7 +171,7 @@ def _escape(text: str) -> str:
 
 
 def _check_nesting(text: str) -> None:
-    if len(text) > MAX_NESTING:
+    if len(text) > MAX_NESTING and sum(map(text.count, _OPENING)) > MAX_NESTING:
         depths = accumulate((character in _OPENING) - (character in _CLOSING) for character in text)
         for offset, depth in enumerate(depths):
             if depth > MAX_NESTING:

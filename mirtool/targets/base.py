@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache
+from types import NoneType
 from typing import NamedTuple
 
 from mirtool.ir.model import Block, Function, Instruction, Value
@@ -58,7 +60,7 @@ class Target:
 
     def judges(self) -> Mapping[str, Judge | None]:
         """For each opcode, what finds an instruction's rule. Most opcodes have none."""
-        return Judges()
+        return defaultdict(NoneType)
 
     def rule(self, instruction: Instruction) -> Rule | None:
         judge = self.judges()[instruction.opcode]
@@ -86,12 +88,6 @@ class Target:
 
     def loop_target(self, terminator: Instruction) -> Block | None:
         """If lanes that leave here wait until no lane is left, where the others go round again."""
-        return None
-
-
-class Judges(dict[str, Judge | None]):
-    def __missing__(self, opcode: str) -> Judge | None:
-        self[opcode] = None
         return None
 
 

@@ -1,13 +1,14 @@
 """The rules for LLVM IR that all GPUs share."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
+from types import NoneType
 
-from mirtool.ir.model import Instruction
+from mirtool.ir.model import Function, Instruction
 from mirtool.ir.shape import VOID, Operand
 from mirtool.targets import intrinsics
-from mirtool.targets.base import Judge, Judges, Rule, Target, always_uniform, cautious, source
+from mirtool.targets.base import Judge, Rule, Target, TargetOptions, always_uniform, cautious, source
 
 KERNEL_ARGUMENT = always_uniform("every lane of a kernel gets the same arguments")
 LANE_ARGUMENT = source("each lane passes its own argument to a function that is not a kernel")
@@ -21,8 +22,20 @@ def always(rule: Rule) -> Judge:
     return lambda _instruction: rule
 
 
+_ALWAYS_SOURCES = {
+    "va_arg": always(LANE_ARGUMENT),
+    "invoke": always(CALL),
+    **dict.fromkeys(("atomicrmw", "cmpxchg"), always(intrinsics.ATOMIC)),
+    **dict.fromkeys(("landingpad", "catchpad", "catchswitch"), always(_EXCEPTION)),
+}
+
+
 class GpuTarget(Target):
     shared_address_spaces: frozenset[int] = frozenset()  # Where one address means one place to all lanes.
+
+    def __init__(self, function: Function, options: TargetOptions) -> None:
+        super().__init__(function, options)
+        self._judges: Mapping[str, Judge | None] = defaultdict(NoneType, self.judges_by_opcode())
 
     def why_all_uniform(self) -> str:
         return ""
@@ -30,20 +43,13 @@ class GpuTarget(Target):
     def judges(self) -> Mapping[str, Judge | None]:
         return self._judges
 
-    @cached_property
-    def _judges(self) -> Judges:
-        return Judges(self.judges_by_opcode())
-
     def judges_by_opcode(self) -> dict[str, Judge]:
         return {
             "load": lambda load: self.load_rule(load.shape.operands[0]),
             "freeze": self._freeze_rule,
-            "va_arg": always(LANE_ARGUMENT),
             "call": self._call_rule,
             "callbr": self._call_rule,
-            "invoke": always(CALL),
-            **dict.fromkeys(("atomicrmw", "cmpxchg"), always(intrinsics.ATOMIC)),
-            **dict.fromkeys(("landingpad", "catchpad", "catchswitch"), always(_EXCEPTION)),
+            **_ALWAYS_SOURCES,
         }
 
     def load_rule(self, pointer: Operand) -> Rule | None:

@@ -22,7 +22,9 @@ def stem_in(names: Container[str], name: str) -> str:
 
 def reads_memory(name: str) -> bool:
     """Whether it loads through its pointer operands, and so follows the target's rule for loads."""
-    return name.startswith(("llvm.masked.", "llvm.vp.load", "llvm.vp.gather", "llvm.matrix.column.major.load"))
+    return name.startswith(
+        ("llvm.masked.", "llvm.vp.load", "llvm.vp.gather", "llvm.matrix.column.major.load")
+    )
 
 
 def common_rule(name: str) -> Rule | None:

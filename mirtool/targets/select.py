@@ -29,7 +29,9 @@ def target_for(function: Function, options: TargetOptions) -> Target:
     # Each target is imported on demand, since start-up is most of the time on a small file.
     if function.is_machine:
         if not is_amdgpu:
-            raise InputError(f"mirtool analyses Machine IR for AMDGPU only, not for {triple}", function.source)
+            raise InputError(
+                f"mirtool analyses Machine IR for AMDGPU only, not for {triple}", function.source
+            )
         from mirtool.targets.amdgpu.machine import AmdgpuMachine
 
         return AmdgpuMachine(function, options)
@@ -54,7 +56,11 @@ _HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
 @lru_cache(maxsize=1)
 def _guess(source: Source) -> str:
     """A log's dumps of single functions have no triple, so the whole file is searched."""
-    named = {triple for triple in re.findall(r'target triple = "(\w[^"\n]*)"', source.text) if "unknown" != triple[:7]}
+    named = {
+        triple
+        for triple in re.findall(r'target triple = "(\w[^"\n]*)"', source.text)
+        if "unknown" != triple[:7]
+    }
     if len(named) == 1 and not re.fullmatch(_CPUS, min(named).partition("-")[0]):
         return min(named)
     found = [triple for triple, clues in _CLUES.items() if re.search(clues, source.text)]
@@ -62,6 +68,8 @@ def _guess(source: Source) -> str:
     if len(found) > 1 and "spirv" in found:
         found.remove("spirv")
     if len(found) != 1:
-        problem = f"could be {' or '.join(found)}" if found else "has no triple and nothing that gives it away"
+        problem = (
+            f"could be {' or '.join(found)}" if found else "has no triple and nothing that gives it away"
+        )
         raise InputError(f"cannot tell the target: the file {problem}", source, hint=_HINT)
     return found[0]

@@ -33,7 +33,9 @@ _SOURCES = {
 }
 _ALWAYS_UNIFORM = {
     **dict.fromkeys(("readfirstlane", "readlane"), ONE_LANE),
-    **dict.fromkeys(("ballot", "icmp", "fcmp"), always_uniform("it gathers one bit from each lane into a scalar")),
+    **dict.fromkeys(
+        ("ballot", "icmp", "fcmp"), always_uniform("it gathers one bit from each lane into a scalar")
+    ),
     "if.break": CONTROL_MASK,
 }
 # From R600, and from releases before LLVM 22.
@@ -77,7 +79,9 @@ def _sees_inactive_lanes(function: Function) -> bool:
 def is_missed_by_llvm(name: str) -> bool:
     """LLVM 22 lets these follow their operands, but they can differ between lanes by themselves."""
     return (
-        name.startswith(("set.inactive", "ds.permute", "ds.bvh.stack", "ds.atomic", "flat.load", "cvt.scale.pk"))
+        name.startswith(
+            ("set.inactive", "ds.permute", "ds.bvh.stack", "ds.atomic", "flat.load", "cvt.scale.pk")
+        )
         or ".gs.reg." in name
         or ".atomic.sub.clamp" in name
     )

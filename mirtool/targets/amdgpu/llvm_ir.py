@@ -61,7 +61,9 @@ class AmdgpuIr(GpuTarget):
 
     def assembly_rule(self, call: Instruction, output: int | None = None) -> Rule:
         constraints = call.spell(call.shape.operands[0]).strip('"').split(",")
-        outputs = [constraint for constraint in constraints if constraint[:1] == "=" and constraint[1:2] != "*"]
+        outputs = [
+            constraint for constraint in constraints if constraint[:1] == "=" and constraint[1:2] != "*"
+        ]
         chosen = outputs if output is None else outputs[output : output + 1]
         is_scalar = all(re.fullmatch(_SCALAR_CONSTRAINT, constraint) for constraint in chosen)
         # A boolean in a scalar register is a lane mask.
@@ -84,12 +86,21 @@ class AmdgpuIr(GpuTarget):
         return intrinsics.CONTROL_MASK if whole and int(index[:9]) in whole.uniform_results else None
 
     def _cast_rule(self, cast: Instruction) -> Rule | None:
-        spaces = [operand.type.address_space for operand in cast.shape.operands], cast.shape.type.address_space
-        return intrinsics.SCRATCH_CAST if spaces == ([PRIVATE], FLAT) and self.subtarget.flat_scratch_holds_lane else None
+        spaces = (
+            [operand.type.address_space for operand in cast.shape.operands],
+            cast.shape.type.address_space,
+        )
+        return (
+            intrinsics.SCRATCH_CAST
+            if spaces == ([PRIVATE], FLAT) and self.subtarget.flat_scratch_holds_lane
+            else None
+        )
 
     def _register_rule(self, call: Instruction) -> Rule | None:
         name = self.function.definition.module.metadata_string(str(call.operand(0)))
-        if call.shape.type.bits > 1 and re.fullmatch(r"s\d+|s\[.*|vcc\w*|exec\w*|m0|flat_scr\w*|ttmp.*", name):
+        if call.shape.type.bits > 1 and re.fullmatch(
+            r"s\d+|s\[.*|vcc\w*|exec\w*|m0|flat_scr\w*|ttmp.*", name
+        ):
             return None
         return source("the register has a value or a bit for each lane")
 
@@ -111,7 +122,9 @@ class AmdgpuIr(GpuTarget):
         if not is_x or not re.fullmatch(r"-?\d{1,20}", str(constant)):
             return None
         number, wave_size = int(str(constant)), self.subtarget.wave_size
-        drops_lane = number % wave_size == 0 if instruction.opcode == "and" else number >= wave_size.bit_length() - 1
+        drops_lane = (
+            number % wave_size == 0 if instruction.opcode == "and" else number >= wave_size.bit_length() - 1
+        )
         return _WAVE_INDEX if drops_lane and (height * depth <= 1 or width.bit_count() == 1) else None
 
 

@@ -101,7 +101,11 @@ class AmdgpuMachine(Target):
         name = instruction.callee
         if not instruction.results:
             return None
-        return self.cast_rule(instruction) if "addrspacecast" in name else intrinsics.rule_in(self.function, name)
+        return (
+            self.cast_rule(instruction)
+            if "addrspacecast" in name
+            else intrinsics.rule_in(self.function, name)
+        )
 
     def freeze_rule(self, freeze: Instruction) -> Rule | None:
         return gpu.FROZEN_UNDEF if self.is_undefined(freeze.operand(0)) else None
@@ -156,7 +160,9 @@ def _load_rule(load: Instruction) -> Rule | None:
     pointers = [value.type.address_space for value in load.reads if value.type.kind == "pointer"]
     # A memory operand that only names an IR value is in the space of the pointer, or of the opcode.
     implied = pointers[0] if pointers else FLAT if load.opcode.startswith("FLAT") else 1
-    spaces = [implied if access.address_space is None else access.address_space for access in load.shape.memory]
+    spaces = [
+        implied if access.address_space is None else access.address_space for access in load.shape.memory
+    ]
     is_shared = spaces and SHARED_ADDRESS_SPACES.issuperset(spaces) and implied != PRIVATE
     return None if is_shared else gpu.PRIVATE_LOAD
 

@@ -1,0 +1,37 @@
+"""The parts of `--format json` that all commands share. docs/json.md describes the schema."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from mirtool.analysis.cycles import Cycle
+from mirtool.ir.model import Function, Instruction
+
+SCHEMA_VERSION = 1
+Json = dict[str, Any]
+
+
+def document(command: str, functions: Iterable[Json]) -> Iterator[str]:
+    """One JSON object, in pieces, so that each function's part goes out as soon as it is ready."""
+    yield f'{{"schema": {SCHEMA_VERSION}, "command": {json.dumps(command)}, "functions": ['
+    for position, function in enumerate(functions):
+        yield f"{',' * bool(position)}\n{json.dumps(function)}"
+    yield "\n]}\n"
+
+
+def function_fields(function: Function) -> Json:
+    return {
+        "file": function.source.name,
+        "dump": function.definition.module.title or None,
+        "name": function.name,
+        "line": function.definition.line,
+        "dialect": "mir" if function.is_machine else "llvm",
+    }
+
+
+def instruction_fields(instruction: Instruction) -> Json:
+    return {"line": instruction.line, "block": instruction.block.name, "text": instruction.text}
+
+
+def cycle_reference(cycle: Cycle) -> Json:
+    return {"header": cycle.header.name, "depth": cycle.depth, "line": cycle.header.line}
