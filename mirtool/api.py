@@ -18,6 +18,9 @@ from mirtool.syntax import documents
 from mirtool.targets.base import TargetOptions
 from mirtool.targets.select import target_for
 
+if TYPE_CHECKING:
+    from mirtool.syntax.edits import Edits
+
 __all__ = [
     "Block",
     "Cycle",
@@ -105,3 +108,26 @@ def cycles(function: Function) -> Cycles:
 
 def uniformity(function: Function, target: TargetOptions = FROM_FILE) -> Uniformity:
     return analyze_uniformity(function, target_for(function, target))
+
+
+def lower(file: File, target: TargetOptions = FROM_FILE, *, function: str | None = None) -> str:
+    """The whole file with divergence lowered in each function, or in the named one."""
+    from mirtool.syntax.edits import Edits
+
+    edits = Edits(file.source)
+    for each in file.functions(function):
+        lower_into(edits, each, target)
+    return edits.apply()
+
+
+def lower_into(edits: Edits, function: Function, target: TargetOptions) -> Function:
+    from mirtool.transforms.lowering import HOW_TO_MAKE_MIR, lower_divergence
+
+    _require_machine(function, HOW_TO_MAKE_MIR)
+    lower_divergence(uniformity(function, target), edits)
+    return function
+
+
+def _require_machine(function: Function, hint: str) -> None:
+    if not function.is_machine:
+        raise InputError("this is LLVM IR, and the command works on Machine IR", function.source, hint=hint)

@@ -135,7 +135,7 @@ def _module(source: Source, start: int, end: int, title: str) -> Module:
 
     is_machine = starts_a_line(BODY) or starts_a_line(DUMP)
     if not is_machine and not starts_a_line(re.compile(r"define\s")):
-        is_machine = bool(FIRST_BLOCK.search(text, start, end))
+        is_machine = bool(FIRST_BLOCK.search(text, start, end)) or starts_a_line(re.compile(r"--- \|"))
     return (MirModule if is_machine else LlvmModule)(source, start, end, title)
 
 

@@ -1,0 +1,56 @@
+"""`mirtool lower-divergence`."""
+
+import click
+
+from mirtool import api
+from mirtool.cli import console, options
+from mirtool.cli.inputs import Inputs
+from mirtool.syntax.edits import Edits
+
+
+@click.command("lower-divergence", cls=console.Command)
+@options.file
+@click.option("-o", "--output", default="-", type=options.PATH, help="Write the result here. It may be FILE.")
+@click.option("--diff", is_flag=True, help="Print what changes instead of the result.")
+@click.option("--verify", is_flag=True, help="Check the result with the simulator before writing it.")
+@options.inputs
+def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) -> int:
+    """Lower temporal divergence and divergent s1 phis in generic MIR.
+
+    Everything else in the file stays byte for byte. With --verify, a counterexample
+    exits 1 and writes nothing. If the simulator cannot decide, the result is written and it exits 3.
+
+    \b
+    Example:
+      mirtool lower-divergence --verify shader.mir -o lowered.mir
+    """
+    before = inputs.read(file)
+    edits = Edits(before.source)
+    inputs.allows_no_functions = any(module.is_machine for module in before.modules)
+    for _ in inputs.results_in(before, lambda function: api.lower_into(edits, function, inputs.target)):
+        pass
+    if inputs.failed:
+        return 2
+    lowered = edits.apply()
+    status = _verify(inputs, before, lowered) if verify else 0
+    if status == 1:
+        return 1
+    if diff:
+        console.show(edits.diff())
+    if output != "-" or not diff:
+        console.write_file(output, lowered)
+    return status
+
+
+def _verify(inputs: Inputs, before: api.File, lowered: str) -> int:
+    from mirtool.render.simulation import verification_text
+
+    after = api.parse(lowered, f"{before.source.name} (lowered)")
+    outcomes = set()
+    for pair in zip(
+        *(file.functions(inputs.function, after=inputs.after) for file in (before, after)), strict=True
+    ):
+        verification = api.verify(pair[0], pair[1], inputs.target)
+        console.tell(verification_text(verification).rstrip("\n"))
+        outcomes.add(verification.outcome)
+    return 1 if "counterexample" in outcomes else 3 if "undecided" in outcomes else 0

@@ -1,0 +1,193 @@
+"""Divergence lowering on generic MIR: make what each lane reads survive the lanes that run after it.
+
+- A scalar that is read after a divergent exit is copied to a vector register where it is defined.
+- A boolean that is read there is merged, in each iteration, into a lane mask.
+- A divergent boolean phi becomes a phi of lane masks. It needs a merge only in the predecessors that run
+  while other lanes already wait at the phi, which is where we save on LLVM's pass.
+"""
+
+import re
+from collections.abc import Collection
+
+from mirtool.analysis.cycles import Cycle
+from mirtool.analysis.graph import reachable
+from mirtool.analysis.stale_reads import StaleRead, stale_reads, unlowered_phis
+from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.waiting import WaitingLoop
+from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.ir.shape import OTHER
+from mirtool.syntax.edits import Edits
+from mirtool.targets.amdgpu import masks
+from mirtool.targets.amdgpu.wave import wave_size
+from mirtool.transforms.lane_masks import Bit, plan_assignments
+from mirtool.transforms.mask_code import MaskWriter
+
+HOW_TO_MAKE_MIR = (
+    "make it with: llc -mtriple=amdgcn -mcpu=CPU -global-isel "
+    "-stop-before=amdgpu-global-isel-divergence-lowering FILE.ll -o FILE.mir"
+)
+
+Region = tuple[dict[Block, None], list[Block]]  # Its blocks, and its entries.
+
+
+def lower_divergence(uniformity: Uniformity, edits: Edits) -> None:
+    function = uniformity.function
+    size = wave_size(function, uniformity.target.options)
+    reads, phis = list(stale_reads(uniformity)), unlowered_phis(uniformity)
+    if reads or phis:
+        _check_stage(function, reads)
+        _Lowering(uniformity, edits, size).run(reads, phis)
+
+
+def _check_stage(function: Function, reads: list[StaleRead]) -> None:
+    for instruction in function.instructions():
+        if masks.is_unlowered_branch(instruction):
+            raise instruction.error(f"{function.name} is not legalized yet", hint=HOW_TO_MAKE_MIR)
+    for read in reads:
+        value = read.register
+        if isinstance(value, Value) and (value.type is OTHER or value.register_class in ("sgpr", "vcc")):
+            message = f"{value.name} already has its register, and only generic MIR can be lowered"
+            raise read.definition.error(message, hint=HOW_TO_MAKE_MIR)
+
+
+class _Lowering:
+    def __init__(self, uniformity: Uniformity, edits: Edits, size: int) -> None:
+        self.uniformity = uniformity
+        self.edits = edits
+        self.writer = MaskWriter(uniformity.function, edits, size)
+        self.renamed: dict[Instruction, dict[Value, str]] = {}
+        self.merged_inputs: dict[tuple[Value, Instruction], StaleRead] = {}
+        self.regions: dict[Block, Region] = {}
+        loops = uniformity.divergent_exits
+        self.waiting_loops = {loop.latch: loop for loop in loops if isinstance(loop, WaitingLoop)}
+
+    def run(self, reads: list[StaleRead], phis: list[Instruction]) -> None:
+        plain_phis = {phi: read for phi in phis if (read := self.only_input(phi))}
+        reads = [read for read in reads if read.user not in plain_phis]
+        reads += [read for read in plain_phis.values() if read.cycles]
+        by_value: dict[Value, list[StaleRead]] = {}
+        for read in reads:
+            assert isinstance(read.register, Value)
+            by_value.setdefault(read.register, []).append(read)
+        for value, own in by_value.items():
+            keep = self.merge_in_loop if own[0].kind == "mask" else self.copy_to_vector
+            name = keep(value, own)
+            for read in own:
+                self.renamed.setdefault(read.user, {})[value] = name
+                self.merged_inputs[value, read.user] = read
+        for phi in phis:
+            self.lower_phi(phi, phi in plain_phis)
+        for user, names in self.renamed.items():
+            self.edits.replace(user, _with_names(user, names))
+        if self.writer.wrote_phi:
+            self.allow_phis()
+
+    def only_input(self, phi: Instruction) -> StaleRead | None:
+        """A phi with one input is a plain read of it, and can share the merge of the other reads."""
+        value, *others = set(phi.reads) or [phi.results[0]]
+        if (
+            others
+            or value.definition is None
+            or value.definition.block is phi.block
+            or masks.is_constant(value)
+        ):
+            return None
+        cycles = tuple(self.uniformity.crossings.get((value, phi), ()))
+        return StaleRead("mask", value, value.definition, phi, cycles)
+
+    def copy_to_vector(self, value: Value, reads: list[StaleRead]) -> str:
+        name = self.writer.new_register()
+        low_level_type = _spelled_type(value)
+        copy = f"{name}:_{low_level_type} = COPY {value.name}{low_level_type}, implicit {self.writer.exec}"
+        self.edits.add_after(reads[0].definition, copy)
+        return name
+
+    def merge_in_loop(self, value: Value, reads: list[StaleRead]) -> str:
+        block = reads[0].definition.block
+        region = _union(dict.fromkeys(cycle for read in reads for cycle in read.cycles))
+        planned = plan_assignments(self.uniformity.dominators, *region, {block: value.name})
+        return self.writer.register(planned[block], block)
+
+    def lower_phi(self, phi: Instruction, has_one_input: bool) -> None:
+        names = self.renamed.pop(phi, {})
+        if has_one_input:
+            mask = names.get(phi.reads[0], phi.reads[0].name)
+            self.edits.replace(phi, "")
+        else:
+            bits = {block: self.bit(phi, source, block, names) for source, block in phi.incoming}
+            planned = plan_assignments(self.uniformity.dominators, *self.waiting_region(phi.block), bits)
+            inputs = {block: self.writer.register(planned[block], block) for block in bits}
+            mask = self.writer.new_register()
+            self.edits.replace(phi, self.writer.phi(mask, inputs))
+        # The result keeps its spelling, so that its uses and the `registers:` table stay as they are.
+        result = phi.text.partition("=")[0].strip()
+        self.edits.add_after_phis(phi.block, f"{result} = COPY {mask}(s1)")
+
+    def bit(self, phi: Instruction, source: Value | str, block: Block, names: dict[Value, str]) -> Bit:
+        """What the lanes that go from `block` to the phi give it."""
+        assert isinstance(source, Value)
+        if self.uniformity.target.is_undefined(masks.original(source)):
+            return None
+        if (constant := masks.constant_bit(source)) is not None:
+            return constant
+        read = self.merged_inputs.get((source, phi))
+        return names[source] if read and any(block not in cycle for cycle in read.cycles) else source.name
+
+    def waiting_region(self, join: Block) -> Region:
+        """The blocks that may run while lanes wait on an edge into `join`."""
+        if join not in self.regions:
+            blocks: dict[Block, None] = {}
+            loops: dict[Cycle, None] = {}
+            for source in join.predecessors:
+                if any(masks.parks_lanes_at(terminator) is join for terminator in source.terminators):
+                    blocks |= reachable(
+                        _others(source, join, blocks), lambda block: _others(block, join, blocks)
+                    )
+                left = [*self.uniformity.cycles.left_between(source, join), self.waiting_loops.get(source)]
+                loops |= {
+                    loop: None
+                    for loop in left
+                    if loop in self.uniformity.divergent_exits and loop and join not in loop
+                }
+            self.regions[join] = _union(loops, blocks)
+        return self.regions[join]
+
+    def allow_phis(self) -> None:
+        """llc refuses a function that has phis and says that it has none."""
+        function, lines = self.uniformity.function, self.edits.source.lines
+        for number in range(function.definition.line, function.entry.line):
+            if re.match(r"noPhis: *true", lines[number - 1]):
+                self.edits.set_line(number, lines[number - 1].replace("true", "false"))
+
+
+def _others(block: Block, join: Block, known: dict[Block, None]) -> list[Block]:
+    return [successor for successor in block.successors if successor is not join and successor not in known]
+
+
+def _union(cycles: Collection[Cycle], extra: Collection[Block] = ()) -> Region:
+    largest = max(cycles, key=lambda cycle: len(cycle.blocks), default=None)
+    if largest and not extra and all(c is largest or _is_nested(c, largest) for c in cycles):
+        return largest.blocks, largest.entries
+    blocks = dict.fromkeys(extra)
+    for cycle in cycles:
+        blocks |= cycle.blocks
+    return blocks, [block for block in blocks if any(source not in blocks for source in block.predecessors)]
+
+
+def _is_nested(inner: Cycle, outer: Cycle) -> bool:
+    return not isinstance(inner, WaitingLoop) and not isinstance(outer, WaitingLoop) and inner.header in outer
+
+
+def _spelled_type(value: Value) -> str:
+    pattern = re.compile(re.escape(value.name) + r"(?::\w+)?(\([^()]*\))")
+    texts = (instruction.text for instruction in (value.definition, *value.users) if instruction)
+    return next(found[1] for found in map(pattern.search, texts) if found)
+
+
+def _with_names(user: Instruction, names: dict[Value, str]) -> str:
+    words, template = user.words[:], user.shape.template
+    for operand in user.shape.operands:
+        if (value := user.resolve(operand)) in names and isinstance(value, Value):
+            words[operand.slot] = names[value]
+            template = template.replace(f"{operand.template}:{operand.register_class}", operand.template)
+    return template.format(*words)
