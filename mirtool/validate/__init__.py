@@ -1,0 +1,1 @@
+"""Check verdicts and transformations by running code."""
