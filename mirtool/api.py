@@ -19,7 +19,11 @@ from mirtool.targets.base import TargetOptions
 from mirtool.targets.select import target_for
 
 if TYPE_CHECKING:
+    from mirtool.analysis.explain import Explanation
+    from mirtool.analysis.sinking import Sinking, SinkVerdict
+    from mirtool.analysis.stale_reads import Findings
     from mirtool.syntax.edits import Edits
+    from mirtool.validate.verify import Verification
 
 __all__ = [
     "Block",
@@ -32,10 +36,16 @@ __all__ = [
     "TargetOptions",
     "Uniformity",
     "Value",
+    "check_sink",
     "cycles",
+    "explain",
+    "lint",
+    "lower",
     "parse",
     "read",
+    "sink_candidates",
     "uniformity",
+    "verify",
 ]
 
 FROM_FILE = TargetOptions()
@@ -69,18 +79,20 @@ class File:
 
     def function(self, name: str | None = None, *, after: str | None = None) -> Function:
         """The one function of that name, or the file's only function."""
-        first, *others = self.definitions(name, after=after)
-        if others:
-            names = list(dict.fromkeys(definition.name for definition in (first, *others)))
-            if len(names) == 1:
-                raise InputError(
-                    f"there are {len(others) + 1} dumps of {first.name}",
-                    self.source,
-                    hint="pick one with --after",
-                )
-            hint = f"pick one with --function: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
-            raise InputError(f"the file has {len(names)} functions", self.source, hint=hint)
-        return first.parse()
+        return only_one(self.definitions(name, after=after)).parse()
+
+
+def only_one(definitions: list[Definition]) -> Definition:
+    first, *others = definitions
+    if not others:
+        return first
+    names = list(dict.fromkeys(definition.name for definition in definitions))
+    if len(names) == 1:
+        raise InputError(
+            f"there are several dumps of {first.name}", first.module.source, hint="pick one with --after"
+        )
+    hint = f"pick one with --function: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
+    raise InputError("several functions could be meant", first.module.source, hint=hint)
 
 
 def parse(text: str | bytes, name: str = "<input>") -> File:
@@ -128,6 +140,49 @@ def lower_into(edits: Edits, function: Function, target: TargetOptions) -> Funct
     return function
 
 
+def check_sink(instruction: Instruction, to: Block, target: TargetOptions = FROM_FILE) -> SinkVerdict:
+    """May the instruction move to that block, as far as divergence goes?"""
+    return _sinking(instruction.block.function, target).check(instruction, to)
+
+
+def sink_candidates(function: Function, target: TargetOptions = FROM_FILE) -> list[SinkVerdict]:
+    """The verdict on each instruction in a cycle whose uses all lie outside it."""
+    return list(_sinking(function, target).candidates())
+
+
+def _sinking(function: Function, target: TargetOptions) -> Sinking:
+    from mirtool.analysis.sinking import Sinking
+
+    _require_machine(function, "make it with: llc -stop-before=machine-sink FILE.ll -o FILE.mir")
+    return Sinking(uniformity(function, target))
+
+
+def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
+    """The reads of a scalar or a lane mask that later iterations have overwritten. False if there are none."""
+    from mirtool.analysis.stale_reads import find_damage
+
+    _require_machine(function, "make it with: llc -stop-after=PASS FILE.ll -o FILE.mir")
+    return find_damage(uniformity(function, target))
+
+
+def explain(subject: Value | Instruction | Block, result: Uniformity) -> Explanation:
+    """Why a value, an instruction or a block's branch has the verdict that it has."""
+    from mirtool.analysis.explain import explain
+
+    return explain(subject, result)
+
+
+def verify(
+    before: Function, after: Function, target: TargetOptions = FROM_FILE, *, seed: int = 0
+) -> Verification:
+    """Run both functions, and compare what each lane stores and returns."""
+    from mirtool.validate.verify import verify
+
+    return verify(before, after, target, seed=seed)
+
+
 def _require_machine(function: Function, hint: str) -> None:
     if not function.is_machine:
-        raise InputError("this is LLVM IR, and the command works on Machine IR", function.source, hint=hint)
+        title = function.definition.module.title
+        line = function.definition.line if title else 0  # Outside a log, saying it once is enough.
+        raise InputError("this is LLVM IR, and Machine IR is needed", function.source, line, hint=hint)

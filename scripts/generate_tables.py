@@ -3,8 +3,8 @@
 
     generate_tables.py INTRINSICS.tsv OPCODES.tsv.gz
 
-Both inputs have a header row. INTRINSICS has the columns `intrinsic` and `result`, where a result is
-`uniform`, `operands`, `divergent` or `void`. OPCODES has the column `opcode`.
+Both inputs have a header row. INTRINSICS has the columns `intrinsic`, `result` (`uniform`, `operands`,
+`divergent` or `void`) and `convergent` (`yes` or `no`). OPCODES has the column `opcode`.
 """
 
 import csv
@@ -26,16 +26,14 @@ def write(name: str, title: str, entries: Iterable[str]) -> None:
 
 def main(intrinsics_path: str, opcodes_path: str) -> None:
     with open(intrinsics_path) as file:
-        results = {row["intrinsic"]: row["result"] for row in csv.DictReader(file, delimiter="\t")}
-
-    def intrinsics(result: str) -> list[str]:
-        names = [name for name in results if name.startswith("llvm.amdgcn.") and results[name] == result]
-        return [name.removeprefix("llvm.amdgcn.") for name in names]
-
-    write("amdgpu-uniform-intrinsics", "Intrinsics that LLVM calls always uniform.", intrinsics("uniform"))
-    write(
-        "amdgpu-plain-intrinsics", "Intrinsics that LLVM lets follow their operands.", intrinsics("operands")
-    )
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if "llvm.amdgcn." in row["intrinsic"]]
+    for name, title, column, wanted in (
+        ("uniform", "Intrinsics that LLVM calls always uniform.", "result", "uniform"),
+        ("plain", "Intrinsics that LLVM lets follow their operands.", "result", "operands"),
+        ("convergent", "Intrinsics that are convergent.", "convergent", "yes"),
+    ):
+        names = (row["intrinsic"].removeprefix("llvm.amdgcn.") for row in rows if row[column] == wanted)
+        write(f"amdgpu-{name}-intrinsics", title, names)
     with gzip.open(opcodes_path, "rt") as file:
         families = [family(row["opcode"]) for row in csv.DictReader(file, delimiter="\t")]
     write("amdgpu-opcodes", "The families of all opcodes that LLVM has.", families)

@@ -1,6 +1,7 @@
-"""Depth-first order and immediate dominators of any directed graph."""
+"""Searches, paths and immediate dominators of any directed graph."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -34,6 +35,57 @@ def reachable(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node
                 found[successor] = None
                 queue.append(successor)
     return found
+
+
+def shortest_path(start: Node, goal: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """Empty if there is none."""
+    came_from = {start: start}
+    queue = [start]
+    for node in queue:
+        if node == goal:
+            path = [node]
+            while path[-1] != start:
+                path.append(came_from[path[-1]])
+            return path[::-1]
+        for successor in successors(node):
+            if successor not in came_from:
+                came_from[successor] = node
+                queue.append(successor)
+    return []
+
+
+def two_disjoint_paths(
+    start: Node, goal: Node, successors: Callable[[Node], Iterable[Node]]
+) -> list[list[Node]]:
+    """Two paths that share only their ends, which may be one node. Empty if there are none.
+
+    This is a flow of two units. Each node is split into a way in and a way out, so that one unit can pass.
+    """
+    flow: dict[tuple[Node, bool], list[tuple[Node, bool]]] = {}  # Where each half gets its flow from.
+    source, sink = (start, True), (goal, False)
+
+    def residual(half: tuple[Node, bool]) -> list[tuple[Node, bool]]:
+        node, is_way_out = half
+        ahead = [(other, False) for other in successors(node)] if is_way_out else [(node, True)]
+        return [other for other in ahead if half not in flow.get(other, ())] + flow.get(half, [])
+
+    for _ in range(2):
+        path = shortest_path(source, sink, residual)
+        if not path:
+            return []
+        for half, following in pairwise(path):
+            if following in flow.get(half, ()):
+                flow[half].remove(following)
+            else:
+                flow.setdefault(following, []).append(half)
+    paths = []
+    for half in flow[sink]:
+        nodes = [goal]
+        while half != source:
+            nodes += [half[0]] * half[1]
+            half = flow[half][0]
+        paths.append([start, *reversed(nodes)])
+    return paths
 
 
 def immediate_dominators(root: Node, successors: Mapping[Node, Sequence[Node]]) -> dict[Node, Node]:

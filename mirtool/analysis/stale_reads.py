@@ -115,25 +115,47 @@ def physical_scalars_read(instruction: Instruction) -> list[str]:
     ]
 
 
-def writes(instruction: Instruction, register: str) -> bool:
-    written = (result.template for result in instruction.shape.results if result.kind == "physical")
-    return any(not registers.units(register).isdisjoint(registers.units(name)) for name in written)
+def physical_writes(cycle: Cycle) -> Iterator[tuple[str, Instruction]]:
+    for block in cycle.blocks:
+        for instruction in block.instructions:
+            yield from ((name, instruction) for name in _physical_results(instruction))
+
+
+def _physical_results(instruction: Instruction) -> list[str]:
+    return [result.template for result in instruction.shape.results if result.kind == "physical"]
+
+
+def _overlaps(register: str, names: list[str]) -> bool:
+    return any(not registers.units(register).isdisjoint(registers.units(name)) for name in names)
 
 
 def stale_physical_reads(uniformity: Uniformity) -> Iterator[StaleRead]:
     """Follow each physical scalar that a loop writes out of the loop, until it is written again."""
-    for cycle in uniformity.divergent_exits:
-        last_writes = {
-            result.template: instruction
-            for block in cycle.blocks
-            for instruction in block.instructions
-            for result in instruction.shape.results
-            if result.kind == "physical" and "dead" not in result.flags
+    if not uniformity.divergent_exits:
+        return
+    read = [
+        *{
+            name
+            for instruction in uniformity.function.instructions()
+            for name in physical_scalars_read(instruction)
         }
-        for register, definition in last_writes.items():
-            if not (registers.is_exec(register) or registers.is_vector_register(register)):
-                for user in _readers_after(cycle, register):
-                    yield StaleRead("scalar", register, definition, user, (cycle,))
+    ]
+    for cycle in uniformity.divergent_exits:
+        writers: dict[str, list[Instruction]] = {}
+        for register, writer in physical_writes(cycle):
+            if not registers.is_reserved(register) and not masks.restores(writer, register):
+                writers.setdefault(register, []).append(writer)
+        for register, (writer, *others) in writers.items():
+            for user in _readers_after(cycle, register) if _overlaps(register, read) else ():
+                is_invariant = masks.is_pure(writer) and _changing_values(cycle).keys().isdisjoint(
+                    writer.reads
+                )
+                if (
+                    others
+                    or not is_invariant
+                    or not uniformity.dominators.dominates(writer.block, user.block)
+                ):
+                    yield StaleRead("scalar", register, writer, user, (cycle,))
 
 
 def _readers_after(cycle: Cycle, register: str) -> list[Instruction]:
@@ -141,12 +163,35 @@ def _readers_after(cycle: Cycle, register: str) -> list[Instruction]:
 
     def passes_through(block: Block) -> list[Block]:
         for instruction in block.instructions:
-            names = physical_scalars_read(instruction)
-            if any(not registers.units(register).isdisjoint(registers.units(name)) for name in names):
+            if _overlaps(register, physical_scalars_read(instruction)):
                 readers.append(instruction)
-            if writes(instruction, register):
+            if _overlaps(register, _physical_results(instruction)):
                 return []
         return [successor for successor in block.successors if successor not in cycle]
 
     reachable(cycle.exit_blocks, passes_through)
     return readers
+
+
+class Findings(NamedTuple):
+    """All that `lint` has to say about one function."""
+
+    uniformity: Uniformity
+    reads: list[StaleRead]
+    phis: list[Instruction]
+
+    def __bool__(self) -> bool:
+        return bool(self.reads or self.phis)
+
+    @property
+    def awaits_lowering(self) -> bool:
+        """Whether it is generic MIR, where these are work for divergence lowering and not yet damage."""
+        values = [*(read.register for read in self.reads), *(phi.results[0] for phi in self.phis)]
+        return all(isinstance(value, Value) and masks.is_generic(value) for value in values)
+
+
+def find_damage(uniformity: Uniformity) -> Findings:
+    reads = sorted(
+        [*stale_reads(uniformity), *stale_physical_reads(uniformity)], key=lambda read: read.user.line
+    )
+    return Findings(uniformity, reads, unlowered_phis(uniformity))

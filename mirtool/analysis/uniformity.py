@@ -35,6 +35,7 @@ class Uniformity:
         self.divergent_exits: dict[Cycle, Block] = {}  # With the block whose branch is to blame.
         self.assumed_divergent: dict[Cycle, Join] = {}
         self.crossings: dict[tuple[Value, Instruction], list[Cycle]] = {}
+        self.mixed_by_origin: set[Value] = set()  # Scalars whose bits may differ whatever their operands are.
 
     def is_divergent(self, subject: Value | Instruction | Block) -> bool:
         """Of a value at its definition, of an instruction, or of a block's branch."""
@@ -85,9 +86,9 @@ class _Propagation:
         self.cycles = result.cycles
         self.cautious = cautious
         self.phis: list[Instruction] = []
+        # A scalar is never divergent. But read as a lane mask it may give each lane a different bit,
+        # so it passes through the worklist like the others, to the users that read it so.
         self.scalars: set[Value] = set()
-        # A scalar is never divergent, but read as a lane mask it may give each lane a different bit.
-        self.mixed_scalars: set[Value] = set()
         self.new_values: list[Value] = []
         self.new_branches: list[Block] = []
         self.joined: set[Block] = set()
@@ -118,7 +119,7 @@ class _Propagation:
             self.new_values += [
                 v for v in self.function.values.values() if v in self.scalars and target.may_mix_bits(v)
             ]
-            self.mixed_scalars.update(self.new_values)
+            self.result.mixed_by_origin.update(self.new_values)
         for block in self.function.blocks:
             self.phis += block.phis
             for instruction in block.instructions:
@@ -140,7 +141,8 @@ class _Propagation:
         for value in instruction.results:
             if uniform_results and instruction.results.index(value) in uniform_results:
                 continue
-            (self.mixed_scalars if value in self.scalars else result.divergent_values).add(value)
+            if value not in self.scalars:
+                result.divergent_values.add(value)
             self.new_values.append(value)
 
     def follow_values(self) -> None:

@@ -1,7 +1,9 @@
 """Walk the files and functions that a command was given, so that one bad one does not stop the others."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from mirtool import api
@@ -40,6 +42,26 @@ class Inputs:
 
     def one_function(self, path: str) -> Function:
         return self.read(path).function(self.function, after=self.after)
+
+    def function_with(self, path: str, name: str | None, line: int | None) -> Function:
+        """The function that has a line, or a value or block. Without --function, only one may have it."""
+        file = self.read(path)
+        definitions = file.definitions(self.function, after=self.after)
+        if line is not None:
+            return next((d for d in reversed(definitions) if d.line <= line), definitions[0]).parse()
+        if name and len(definitions) > 1:
+            # Searching the text first spares us most of the bodies.
+            mention = name.removeprefix("%").strip('"')
+            functions = (definition.parse() for definition in definitions if definition.mentions(mention))
+            having = list(islice((function for function in functions if function.find(name)), 9))
+            if len(having) == 1:
+                return having[0]
+            if not having:
+                raise file.source.unknown_name(
+                    "value or block", name, re.findall(r"%[-\w$.]+", file.source.text)
+                )
+            definitions = [function.definition for function in having]
+        return api.only_one(definitions).parse()
 
     def files(self, paths: Sequence[str]) -> Iterator[api.File]:
         self._several_files = len(paths) > 1
@@ -94,6 +116,19 @@ class Inputs:
             )
         else:
             self.report(error)
+
+    def uniformity(self, function: Function) -> api.Uniformity:
+        """The analysis, with a note where "all uniform" says less than it seems to."""
+        result = api.uniformity(function, self.target)
+        if reason := result.target.why_all_uniform():
+            self.note(InputError(f"all values are uniform: {reason}", function.source))
+        elif function.is_machine and not function.values and function.entry.instructions:
+            self.note(
+                InputError(
+                    "only virtual registers get a verdict, and some functions have none", function.source
+                )
+            )
+        return result
 
     def heading(self, function: Function, *, names_file: bool = True) -> str:
         """What goes before a function's output when it starts a new file or dump."""

@@ -147,5 +147,33 @@ class Function:
         for block in self.blocks:
             yield from block.instructions
 
+    def value(self, name: str) -> Value:
+        """By its name, with or without the `%`."""
+        found = self.find(name)
+        if not isinstance(found, Value):
+            raise self.source.unknown_name("value", name, self.values)
+        return found
+
+    def block(self, name: str) -> Block:
+        found = self.find(name, values=False)
+        if not isinstance(found, Block):
+            raise self.source.unknown_name("block", name, (block.name for block in self.blocks))
+        return found
+
+    def find(self, name: str, *, values: bool = True) -> Value | Block | None:
+        bare = name.removeprefix("%")
+        for key in (f"%{bare}", f'%"{bare}"', "%" + bare.strip('"')):
+            if values and key in self.values:
+                return self.values[key]
+            if key in self.block_named:
+                return self.block_named[key]
+        return next((block for block in self.blocks if block.label.partition(" ")[0] == bare), None)
+
+    def instruction_at(self, line: int) -> Instruction:
+        found = next((instruction for instruction in self.instructions() if instruction.line == line), None)
+        if found is None:
+            raise InputError(f"no instruction of {self.name} starts on line {line}", self.source)
+        return found
+
     def __repr__(self) -> str:
         return self.name

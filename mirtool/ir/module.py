@@ -65,10 +65,15 @@ class Module(ABC):
 class Definition(ABC):
     """A function that has been found, but whose body has not been read."""
 
-    def __init__(self, module: Module, name: str, start: int) -> None:
+    def __init__(self, module: Module, name: str, start: int, end: int) -> None:
         self.module = module
         self.name = name
+        self.start = start
+        self.end = end
         self.line = module.source.line_at(start)
+
+    def mentions(self, text: str) -> bool:
+        return self.module.source.text.find(text, self.start, self.end) >= 0
 
     @property
     @abstractmethod

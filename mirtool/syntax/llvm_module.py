@@ -144,16 +144,14 @@ class LlvmDefinition(Definition):
     module: LlvmModule
 
     def __init__(self, module: LlvmModule, spelling: str, start: int, body: int, end: int) -> None:
-        super().__init__(module, unquote(spelling), start)
+        super().__init__(module, unquote(spelling), start, end)
         self._spelling = spelling
-        self._start = start
         self._body = body
-        self._end = end
 
     @cached_property
     def _header(self) -> tuple[Shape, list[str]]:
         source = self.module.source
-        ((shape, words, _),) = llvm_shapes().statements(source, self._start, self._body - 1, whole=True)
+        ((shape, words, _),) = llvm_shapes().statements(source, self.start, self._body - 1, whole=True)
         return shape, words
 
     @cached_property
@@ -172,5 +170,5 @@ class LlvmDefinition(Definition):
     def parse(self) -> Function:
         source = self.module.source
         builder = LlvmBuilder(self, *self._header)
-        last_line = source.line_at(self._end)
-        return builder.build(llvm_shapes().statements(source, self._body, self._end), last_line)
+        last_line = source.line_at(self.end)
+        return builder.build(llvm_shapes().statements(source, self._body, self.end), last_line)

@@ -125,7 +125,7 @@ class MirDefinition(Definition):
         body: tuple[int, int],
         says_not_ssa: bool = False,
     ) -> None:
-        super().__init__(module, name, start)
+        super().__init__(module, name, start, body[1])
         self._header = header
         self._body = body
         self._says_not_ssa = says_not_ssa

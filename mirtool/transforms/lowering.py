@@ -15,7 +15,6 @@ from mirtool.analysis.stale_reads import StaleRead, stale_reads, unlowered_phis
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.analysis.waiting import WaitingLoop
 from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.ir.shape import OTHER
 from mirtool.syntax.edits import Edits
 from mirtool.targets.amdgpu import masks
 from mirtool.targets.amdgpu.wave import wave_size
@@ -45,7 +44,7 @@ def _check_stage(function: Function, reads: list[StaleRead]) -> None:
             raise instruction.error(f"{function.name} is not legalized yet", hint=HOW_TO_MAKE_MIR)
     for read in reads:
         value = read.register
-        if isinstance(value, Value) and (value.type is OTHER or value.register_class in ("sgpr", "vcc")):
+        if isinstance(value, Value) and not masks.is_generic(value):
             message = f"{value.name} already has its register, and only generic MIR can be lowered"
             raise read.definition.error(message, hint=HOW_TO_MAKE_MIR)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.ir.shape import OTHER
 from mirtool.targets.amdgpu import opcodes, registers
 
 _BREAK = ("SI_IF_BREAK", "llvm.amdgcn.if.break")
@@ -47,12 +48,26 @@ def parks_lanes_at(terminator: Instruction) -> Block | None:
     return next(iter(terminator.targets), None) if terminator.opcode in ("SI_IF", "SI_ELSE") else None
 
 
+def changes_lanes_unseen(instruction: Instruction) -> bool:
+    """Whether it turns lanes on or off in a way that the control flow graph does not show."""
+    name = operation(instruction)
+    if name in ("SI_IF", "SI_ELSE", "SI_LOOP", "SI_END_CF"):
+        return False
+    is_kill = bool(re.search("KILL_|DEMOTE|amdgcn.kill|demote", name))
+    return is_kill or any(registers.is_exec(result.template) for result in instruction.shape.results)
+
+
 def is_unlowered_branch(instruction: Instruction) -> bool:
     """Before the legalizer, divergent branches are still intrinsics that feed a G_BRCOND."""
     return bool(instruction.shape.callee) and operation(instruction) in _UNLOWERED_BRANCHES
 
 
 _UNLOWERED_BRANCHES = ("llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop")
+
+
+def is_generic(value: Value) -> bool:
+    """Whether register bank selection is still to come. A mask may have a class before that."""
+    return value.type is not OTHER and value.register_class not in ("sgpr", "vgpr", "agpr", "vcc")
 
 
 def is_latched(value: Value) -> bool:
@@ -100,6 +115,12 @@ def original(value: Value) -> Value:
         seen.add(value)
         value = value.definition.reads[0]
     return value
+
+
+def restores(instruction: Instruction, register: str) -> bool:
+    """Whether it copies a physical register's own value back into it, as is done before each call."""
+    saved = original(instruction.reads[0]).definition if _is_plain_copy(instruction) else None
+    return saved is not None and saved.opcode == "COPY" and saved.operand(0) == register
 
 
 def looks_like_mask(value: Value) -> bool:

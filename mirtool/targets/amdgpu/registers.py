@@ -40,6 +40,11 @@ def is_exec(name: object) -> bool:
     return name in ("$exec", "$exec_lo", "$exec_hi")
 
 
+def is_reserved(name: str) -> bool:
+    """EXEC, and the stack and frame pointers, which every iteration leaves as it found them."""
+    return is_exec(name) or name in ("$sgpr32", "$sgpr33", "$sp_reg", "$fp_reg")
+
+
 @cache
 def units(name: str) -> frozenset[str]:
     """The 32-bit registers that a physical register is made of."""

@@ -1,0 +1,75 @@
+"""`mirtool explain`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from mirtool import api
+from mirtool.analysis.explain import Explanation
+from mirtool.cli import console, formats, options
+from mirtool.cli.inputs import Inputs
+from mirtool.cli.progress import Progress
+from mirtool.render.chain import explanation_text
+
+if TYPE_CHECKING:
+    from mirtool.validate.witness import Witness
+
+
+@click.command("explain", cls=console.Command)
+@click.argument("file", type=options.PATH)
+@click.argument("name", required=False, metavar="[%VALUE|BLOCK]")
+@click.option("--line", type=click.IntRange(1), help="Explain the instruction on this line.")
+@click.option("--full", is_flag=True, help="Do not fold long runs of plain data flow.")
+@click.option("--witness", is_flag=True, help="Have the simulator look for two lanes that really differ.")
+@options.output_format("text", "json")
+@options.inputs
+def command(
+    inputs: Inputs, file: str, name: str | None, line: int | None, full: bool, witness: bool, format: str
+) -> None:
+    """Say why a value is divergent or uniform.
+
+    The answer is a chain back to a source of divergence. A block's name means its branch.
+
+    \b
+    Example:
+      mirtool explain kernel.ll %sum
+      mirtool explain kernel.ll --line 120 --witness
+    """
+    if (name is None) == (line is None):
+        raise click.UsageError("give a value, a block, or --line")
+    with Progress(1, "function"):
+        function = inputs.function_with(file, name, line)
+        subject = function.instruction_at(line) if line else function.find(name or "")
+        if subject is None:
+            known = [*function.values, *(block.name for block in function.blocks)]
+            raise function.source.unknown_name("value or block", name or "", known)
+        explanation = api.explain(subject, inputs.uniformity(function))
+        searches = witness and explanation.is_divergent
+        found = _find_witness(inputs, explanation) if searches else None
+    if format == "json":
+        from mirtool.render.json_verdicts import explanation_fields
+        from mirtool.render.simulation import witness_fields
+
+        formats.show_json(
+            "explain", [explanation_fields(explanation) | {"witness": found and witness_fields(found)}]
+        )
+        return
+    console.show(explanation_text(explanation, full=full))
+    if searches:
+        from mirtool.render.simulation import witness_text
+
+        console.show(witness_text(found) if found else _NO_WITNESS)
+
+
+_NO_WITNESS = "The simulator found no two converged lanes that differ. The analysis may only be cautious.\n"
+
+
+def _find_witness(inputs: Inputs, explanation: Explanation) -> "Witness | None":
+    from mirtool.validate.witness import find_witness
+
+    result, subject = explanation.result, explanation.subject
+    if isinstance(subject, api.Instruction):
+        # An instruction with no result is divergent by its branch, or by what it reads.
+        values = [v for v in (*subject.results, *subject.reads) if result.is_divergent(v)]
+        subject = subject.block if subject.shape.is_terminator or not values else values[0]
+    return find_witness(result.function, subject, inputs.target)

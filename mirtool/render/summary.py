@@ -1,0 +1,47 @@
+"""`uniformity --summary`: one row for each function, then the worst sources."""
+
+from collections.abc import Iterable, Iterator
+from heapq import nlargest
+
+from mirtool.analysis.summary import Summary, summarize
+from mirtool.analysis.uniformity import Uniformity
+from mirtool.render.chain import fact_line, fact_text, source_places
+from mirtool.render.json_format import Json, function_fields
+
+COLUMNS = ("values", "divergent", "divergent branches", "divergent exits", "temporal uses")
+TOP_SOURCES = 5
+_LONGEST_TEXT = 100
+
+
+def cells(summary: Summary) -> list[str]:
+    share = f"{summary.divergent_values / summary.values:.0%}" if summary.values else "-"
+    branches = f"{summary.divergent_branches} of {summary.branches}"
+    return [str(summary.values), share, branches, str(summary.divergent_exits), str(summary.temporal_uses)]
+
+
+def summary_text(results: Iterable[tuple[str, Uniformity]]) -> Iterator[str]:
+    """Each result comes with its heading. The name is the last column, so rows can go out as they come."""
+    sources: list[tuple[int, str]] = []
+    for position, (heading, result) in enumerate(results):
+        summary, function = summarize(result), result.function
+        row = "  ".join(cell.rjust(len(column)) for cell, column in zip(cells(summary), COLUMNS, strict=True))
+        yield ("" if position else "  ".join([*COLUMNS, "function\n"])) + f"{heading}{row}  {function.name}\n"
+        for fact, count in summary.sources[:TOP_SOURCES]:
+            text = fact_text(fact, result)
+            text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+            origin = "".join(f"\n{'':8}at {place}" for place in source_places(fact, result)[-1:])
+            sources.append((count, f"{function.source.name}:{fact_line(fact, result)}: {text}{origin}"))
+    if sources:
+        yield "\nSources of the most divergent branches:\n"
+        yield from (
+            f"{count:>6}  {text}\n" for count, text in nlargest(TOP_SOURCES, sources, key=lambda s: s[0])
+        )
+
+
+def summary_fields(result: Uniformity) -> Json:
+    summary = summarize(result)
+    sources = [
+        {"line": fact_line(fact, result), "text": fact_text(fact, result), "divergent_branches": count}
+        for fact, count in summary.sources
+    ]
+    return function_fields(result.function) | {"summary": summary._asdict() | {"sources": sources}}
