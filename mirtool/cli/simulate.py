@@ -50,6 +50,7 @@ def _settings(
 )
 @click.option("--max-steps", type=click.IntRange(1, 1_000_000), metavar="N", help="Stop after about N steps.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs that are not set.")
+@click.option("--run", type=click.IntRange(1), default=1, metavar="N", help="Replay this run of verify.")
 @options.output_format("text", "json")
 @options.inputs
 def command(
@@ -61,6 +62,7 @@ def command(
     lanes: int | None,
     max_steps: int | None,
     seed: int,
+    run: int,
     format: str,
 ) -> int:
     """Show what each lane does, step by step.
@@ -85,6 +87,7 @@ def command(
         show=[name for names in show for name in names.split(",")],
         on_hardware=hardware,
         seed=seed,
+        run=run - 1,
         bound=max_steps or 0,
     )
     if format == "json":

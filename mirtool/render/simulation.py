@@ -23,7 +23,7 @@ _BANKS = {
     "mask": "a lane mask: it is written whole, so a waiting lane keeps its bit only through a merge",
     "vector": "",
 }
-_MAX_LISTED = 8
+_MAX_LISTED = 12
 _MAX_TEXT = 72
 
 
@@ -58,7 +58,9 @@ def _inputs_text(inputs: Mapping[Register, Lanes]) -> str:
     def spell(cells: Lanes) -> str:
         return _number(cells[0]) if len(set(cells)) == 1 else ",".join(map(_number, cells))
 
-    return " ".join(f"{register.name}={spell(cells)}" for register, cells in inputs.items()) or "none"
+    return (
+        " ".join(_some([f"{register.name}={spell(cells)}" for register, cells in inputs.items()])) or "none"
+    )
 
 
 def _inputs_fields(inputs: Mapping[Register, Lanes]) -> Json:

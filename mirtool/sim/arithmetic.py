@@ -76,15 +76,19 @@ def _by_width(name: str, bits: int) -> tuple[int, list[_Formula]] | None:
     return (_UNSIGNED[name][0], [_UNSIGNED[name][1]]) if name in _UNSIGNED else None
 
 
-def _strict(formula: _Formula, count: int, bits: int) -> Operation:
-    """The result wraps, and is undefined if any operand is."""
+def _strict(formula: _Formula, count: int, operands: int, bits: int) -> Operation:
+    """The formula reads `count` of the operands. The result wraps, and is undefined if any operand is."""
     ones = (1 << bits) - 1
 
     def operation(*cells: Cell) -> Cell:
         result = None if None in cells else formula(*cells[:count])
         return None if result is None else result & ones
 
-    return operation
+    def binary(x: Cell, y: Cell) -> Cell:  # The same but faster, for most of what runs.
+        result = None if x is None or y is None else formula(x, y)
+        return None if result is None else result & ones
+
+    return binary if count == operands == 2 else operation
 
 
 def _logic(name: str, bits: int) -> Operation:
@@ -108,7 +112,7 @@ def _select(condition: Cell, x: Cell, y: Cell) -> Cell:
 
 
 def _part(low: int, bits: int) -> Operation:
-    return _strict(lambda x: x >> low, 1, bits)
+    return _strict(lambda x: x >> low, 1, 1, bits)
 
 
 def exact(name: str, inputs: Sequence[int], outputs: Sequence[int]) -> list[Operation] | None:
@@ -123,11 +127,15 @@ def exact(name: str, inputs: Sequence[int], outputs: Sequence[int]) -> list[Oper
         return [_part(low, bits) for low, bits in zip(accumulate([0, *outputs]), outputs, strict=False)]
     if name in ("merge_values", "build_vector", "concat_vectors") and [sum(inputs)] == list(outputs):
         lows = list(accumulate([0, *inputs]))
-        return [_strict(lambda *xs: sum(map(operator.lshift, xs, lows)), len(inputs), outputs[0])]
+        return [
+            _strict(lambda *xs: sum(map(operator.lshift, xs, lows)), len(inputs), len(inputs), outputs[0])
+        ]
     count, formulas = _by_width(name, inputs[0]) or (0, [])
     if len(formulas) != len(outputs) or len(inputs) < count:
         return None
-    return [_strict(formula, count, bits) for formula, bits in zip(formulas, outputs, strict=True)]
+    return [
+        _strict(formula, count, len(inputs), bits) for formula, bits in zip(formulas, outputs, strict=True)
+    ]
 
 
 def works_on_vectors(name: str) -> bool:

@@ -46,6 +46,7 @@ _COUNTS: dict[Kind, tuple[int, int, int]] = {
     "loop": (1, 0, 1),
     "jump": (0, 0, 1),
 }
+_WRONG_OPERANDS = "it does not have the operands that its opcode takes"
 _IGNORED = r"DBG_|LIFETIME_|ADJCALLSTACK|llvm\.(?:dbg|lifetime|assume|experimental\.noalias)\b"
 _EFFECT = r"(?i)store|atomic|cmpxchg|side_effects|call|inlineasm|va_?arg|stackalloc"
 _ORDERED_LOAD = r"\b(?:volatile|atomic|monotonic|acquire|seq_cst)\b(?!\.)"
@@ -68,7 +69,7 @@ def decode(function: Function, target: Target) -> Program:
         decoded = (_step(instruction, operands, target) for instruction in block.instructions)
         steps[block] = _wake_early([step for step in decoded if step])
     phis = {block: [step for step in steps[block] if step.kind == "phi"] for block in steps}
-    return Program(function, steps, phis, operands.registers, operands.exec, list(operands.literals))
+    return Program(function, steps, phis, operands.registers, operands.exec, sorted(operands.literals))
 
 
 def _wake_early(steps: list[Step]) -> list[Step]:
@@ -145,25 +146,22 @@ def _predicate(instruction: Instruction) -> str:
 
 def _read_cases(step: Step) -> None:
     if step.instruction.opcode == "switch":
-        step.cases = [case.number for case in step.inputs[1:]]
-        step.blocks = step.blocks[1:] + step.blocks[:1]
+        step.cases = {
+            case.number: block for case, block in zip(step.inputs[1:], step.blocks[1:], strict=False)
+        }
+        step.default = step.blocks[0]
         del step.inputs[1:]
-    elif step.inputs:
-        step.cases = [1]
+    elif step.inputs and step.blocks:
+        step.cases = {1: step.blocks[0]}
+        step.default = step.blocks[1] if step.blocks[1:] else None
     else:
         step.kind = "jump"
 
 
 def _check_operands(step: Step) -> None:
     counts = len(step.inputs), len(step.outputs), len(step.blocks)
-    if step.kind == "branch":
-        fits = counts[0] == 1 and counts[2] - len(step.cases) in (0, 1)
-    elif step.kind == "phi":
-        fits = counts[0] == counts[2] and counts[1] == 1
-    else:
-        fits = counts == _COUNTS.get(step.kind, counts)
-    if not fits:
-        raise CannotRun(step.instruction, "it does not have the operands that its opcode takes")
+    if counts != ((counts[2], 1, counts[2]) if step.kind == "phi" else _COUNTS.get(step.kind, counts)):
+        raise CannotRun(step.instruction, _WRONG_OPERANDS)
     if step.kind != "phi" and not set(step.blocks) <= set(step.instruction.block.successors):
         raise CannotRun(step.instruction, "it goes to a block that is not listed as a successor")
 
@@ -195,7 +193,7 @@ def _find_operations(step: Step, name: str) -> None:
         step.operations = operations
         step.kind = "compute" if step.kind == "opaque" else step.kind
     elif step.kind != "opaque":
-        raise CannotRun(step.instruction, "it does not have the operands that its opcode takes")
+        raise CannotRun(step.instruction, _WRONG_OPERANDS)
 
 
 def _apply_rule(step: Step, target: Target) -> None:

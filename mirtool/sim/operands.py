@@ -21,7 +21,8 @@ def fingerprint(text: str) -> int:
 def _symbol(spelling: str) -> int:
     """A number for a float, a global or the like. It ignores what llc changes when it reprints one."""
     spelling = re.sub(r"/\*.*?\*/|(?<=!)\d+|\s", "", spelling)
-    spelling = re.sub(r"(%stack\.\d+)\..*", r"\1", spelling)
+    # It drops the names of stack objects, and numbers the fixed ones backwards.
+    spelling = re.sub(r"(%stack\.\d+|%fixed-stack)\..*", r"\1", spelling)
     if decimal := re.fullmatch(r"(?:half|b?float|double)?(-?\d+\.\d*(?:e[-+]?\d+)?)", spelling):
         spelling = repr(float(decimal[1]))
     return fingerprint(spelling)
@@ -31,7 +32,7 @@ class Operands:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.registers: dict[str, Register] = {}
-        self.literals: dict[int, None] = {}
+        self.literals = {0, -1}  # A lowering adds these two, and must not change the inputs by that.
         self.exec = Register("$exec", 64, "exec")
         self._undefined = _undefined_values(function)
 
@@ -97,7 +98,7 @@ class Operands:
             bits, found = int(typed[1]), typed[2]
         if re.fullmatch(r"-?[0-9]{1,4000}", found):
             number: Cell = int(found)
-            self.literals[int(found)] = None
+            self.literals.add(int(found))
         else:
             number = _WORDS[found] if found in _WORDS else _symbol(found)
         return Register(found, bits, "literal", number=(number or 0) % (1 << bits))

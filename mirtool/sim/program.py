@@ -67,9 +67,9 @@ class Step:
     inputs: list[Register] = field(default_factory=list)
     outputs: list[Register] = field(default_factory=list)
     operations: list[Operation] = field(default_factory=list)  # One for each output.
-    # A phi has one for each input. A branch has one for each of its `cases`, and then perhaps a default.
     blocks: list[Block] = field(default_factory=list)
-    cases: list[Cell] = field(default_factory=list)
+    cases: dict[Cell, Block] = field(default_factory=dict)  # Of a branch.
+    default: Block | None = None  # For any other number. With none, the lane goes on in the block.
     input_from: dict[Block, Register] = field(default_factory=dict)  # Of a phi.
     label: str = ""  # What it does, whatever its registers and blocks are called.
 

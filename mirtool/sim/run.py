@@ -93,10 +93,8 @@ class Scheduler(ABC):
         """Where a branch sends each active lane. None is on to the next instruction."""
         self._execute(step)
         cells = self._wave.read(step.inputs[0])
-        cases = dict(zip(step.cases, step.blocks, strict=False))
-        default = step.blocks[-1] if len(step.blocks) > len(step.cases) else None
         self._require_defined(step)
-        targets = {lane: cases.get(cells[lane], default) for lane in self._wave.active}
+        targets = {lane: step.cases.get(cells[lane], step.default) for lane in self._wave.active}
         self._note_targets(step, targets)
         return targets
 

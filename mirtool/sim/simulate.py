@@ -28,6 +28,7 @@ def simulate(
     show: Collection[str] = (),
     on_hardware: bool = False,
     seed: int = 0,
+    run: int = 0,
     bound: int = 0,
 ) -> Simulation:
     """`given` has one number for the wave, or one for each lane. With no `show`, all values are shown."""
@@ -37,9 +38,9 @@ def simulate(
     chosen = {_named(program, name) for name in show}
     fixed = dict(_fix(program, name, numbers, lanes) for name, numbers in given.items())
     scheduler = prepare.hardware(program) if on_hardware else prepare.meaning(program)
-    run = scheduler.run(World(seed, 0, lanes, given=fixed), bound=bound, trace=True)
-    shown = [(k, moment) for k, moment in enumerate(run.trace, 1) if _is_shown(moment, chosen)]
-    return Simulation(program, lanes, scheduler.storage if on_hardware else None, run, shown)
+    traced = scheduler.run(World(seed, run, lanes, program.literals, fixed), bound=bound, trace=True)
+    shown = [(k, moment) for k, moment in enumerate(traced.trace, 1) if _is_shown(moment, chosen)]
+    return Simulation(program, lanes, scheduler.storage if on_hardware else None, traced, shown)
 
 
 def _is_shown(moment: Moment, chosen: set[Register]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from mirtool.ir.model import Block
@@ -111,6 +112,8 @@ class Wave:
 
     def execute(self, step: Step) -> None:
         match step.kind:
+            case "constant" if self.storage.get(step.outputs[0]) == "scalar":
+                self._cells[step.outputs[0]] = [step.operations[0](step.inputs[0].number)] * self.width
             case "copy" if self.storage.get(step.outputs[0]) == "mask" and self._copies_whole(step.inputs[0]):
                 self._cells[step.outputs[0]] = self.read(step.inputs[0])
             case "compute" | "copy" | "constant":
@@ -159,11 +162,12 @@ class Wave:
         columns = [self.read(register) for register in step.inputs]
         for output, operation in zip(step.outputs, step.operations, strict=True):
             lanes = self._lanes_for(output)
-            if len(lanes) == self.width:
-                cells = list(map(operation, *columns))
+            if len(lanes) > 1:
+                self._write(output, list(map(operation, *map(itemgetter(*lanes), columns))), lanes)
+            elif lanes:
+                self._write(output, [operation(*map(itemgetter(lanes[0]), columns))], lanes)
             else:
-                cells = [operation(*[column[lane] for column in columns]) for lane in lanes]
-            self._write(output, cells, lanes)
+                self._write(output, [], lanes)
 
     def _combine_masks(self, step: Step) -> None:
         output = step.outputs[0]

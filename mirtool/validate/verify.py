@@ -5,6 +5,7 @@ the hardware would give it. Both get the same inputs. A pass is evidence, not pr
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal, NamedTuple
@@ -19,12 +20,14 @@ from mirtool.sim.program import CannotRun, Cell, Program, Register
 from mirtool.sim.run import Ending, Moment, Run, Scheduler, UnderExec
 from mirtool.sim.wave import Event, Lanes
 from mirtool.sim.world import World
+from mirtool.targets.amdgpu.llvm_ir import AmdgpuIr
 from mirtool.targets.base import TargetOptions
 from mirtool.targets.select import target_for
 
 RUNS = 32
 LANES = 8
 FROM_FILE = TargetOptions()
+_SHORT_RUNS, _LONG_RUNS, _LONG_STEPS = 8, 2, 60_000
 
 
 class WrongValue(NamedTuple):
@@ -85,6 +88,12 @@ def load(function: Function, target: TargetOptions) -> Program:
     return decode(function, target_for(function, target))
 
 
+def has_one_lane(function: Function, target: TargetOptions) -> bool:
+    """Whether it runs on a CPU or in a work-group of one. MIR leaves that to the attributes of its IR."""
+    rules = AmdgpuIr(function, target) if function.is_machine else target_for(function, target)
+    return bool(rules.why_all_uniform())
+
+
 def verify(
     before: Function,
     after: Function,
@@ -96,7 +105,7 @@ def verify(
 ) -> Verification:
     if before.is_machine != after.is_machine:
         raise InputError("cannot compare LLVM IR with MIR", after.source, after.definition.line)
-    result = Verification(before, seed, lanes)
+    result = Verification(before, seed, 1 if has_one_lane(before, target) else lanes)
     try:
         original, changed = load(before, target), load(after, target)
     except CannotRun as error:
@@ -113,12 +122,23 @@ def verify(
     return result
 
 
+def _reference_runs(before: Scheduler, seed: int, lanes: int, runs: int) -> Iterator[tuple[int, World, Run]]:
+    """A loop with a large constant count outlasts every run. Then a few long runs replace the rest."""
+    all_too_long = True
+    for number in range(runs):
+        is_long = all_too_long and number >= _SHORT_RUNS
+        if is_long and number >= _SHORT_RUNS + _LONG_RUNS:
+            return
+        world = World(seed, number, lanes, before.program.literals)
+        run = before.run(world, bound=before.default_bound + _LONG_STEPS * is_long)
+        all_too_long &= is_long or run.ending == "step bound"
+        yield number, world, run
+
+
 def _compare(result: Verification, before: Scheduler, after: Scheduler, runs: int) -> None:
     reached: set[Block] = set()
     first_unfinished = None
-    for number in range(runs):
-        world = World(result.seed, number, result.lanes, before.program.literals)
-        expected = before.run(world)
+    for number, world, expected in _reference_runs(before, result.seed, result.lanes, runs):
         if expected.ending != "finished":
             result.unfinished[expected.ending] += 1
             first_unfinished = first_unfinished or Obstacle("before", expected.ending, expected.last)
@@ -126,18 +146,24 @@ def _compare(result: Verification, before: Scheduler, after: Scheduler, runs: in
         bound = after.default_bound + 8 * expected.steps
         actual = after.run(world, bound=bound)
         difference = _first_difference(expected, actual)
-        if difference is None and actual.ending == "finished":
+        agree = difference is None and actual.ending == "finished"
+        # Running each lane alone is dear, so we do it only before a first pass and before any blame.
+        if not (agree and result.agreed) and _is_broken(before, world, expected):
+            result.obstacle = Obstacle("before", "broken control flow")
+            return
+        if agree:
             result.agreed += 1
             result.events += sum(map(len, expected.events))
             reached |= expected.blocks
         elif difference is None and actual.ending == "step bound":
             result.obstacle = Obstacle("after", "step bound", actual.last)  # It may only be slow.
-        elif _is_broken(before, world, expected):
-            result.obstacle = Obstacle("before", "broken control flow")
         else:
             lane, wanted, got = difference or (actual.culprit, None, None)
-            traces = before.run(world, trace=True).trace, after.run(world, bound=bound, trace=True).trace
-            wrong = _first_wrong_value(*traces, lane, after.storage)
+            old, new = (
+                side.run(world, bound=limit, trace=True).trace
+                for side, limit in ((before, expected.steps), (after, bound))
+            )
+            wrong = _first_wrong_value(old, new, lane, after.storage)
             result.counterexample = Counterexample(
                 number, expected.inputs, lane, wanted, got, actual.ending, actual.last, wrong
             )
@@ -177,7 +203,7 @@ def _is_broken(before: Scheduler, world: World, together: Run) -> bool:
     if not program.steers_exec or _lanes_interact(program):
         return False
     for lane, events in enumerate(together.events):
-        alone = before.run(world, alone=lane)
+        alone = before.run(world, bound=before.default_bound + together.steps, alone=lane)
         pairs = zip_longest(alone.events[lane], events)
         if alone.ending != "finished" or not all(_events_match(*pair) for pair in pairs):
             return True

@@ -11,8 +11,7 @@ from mirtool.sim.run import Moment, Run
 from mirtool.sim.wave import Lanes
 from mirtool.sim.world import World
 from mirtool.targets.base import TargetOptions
-from mirtool.targets.select import target_for
-from mirtool.validate.verify import FROM_FILE, LANES, load
+from mirtool.validate.verify import FROM_FILE, LANES, has_one_lane, load
 
 RUNS = 48
 
@@ -32,14 +31,15 @@ def find_witness(
 ) -> Witness | None:
     """A block stands for its branch. None proves nothing: the search is short, and not all code runs."""
     try:
-        if target_for(function, target).why_all_uniform():
+        if has_one_lane(function, target):
             return None
         program = load(function, target)
     except (CannotRun, InputError):
         return None
     scheduler = prepare.meaning(program)
+    bound = 1000 + 8 * program.size  # Lanes that differ at all mostly do so in the first passes of a loop.
     for number in range(RUNS):
-        run = scheduler.run(World(seed, number, LANES, program.literals), trace=True)
+        run = scheduler.run(World(seed, number, LANES, program.literals), bound=bound, trace=True)
         if witness := _witness_in(run, subject):
             return witness
     return None

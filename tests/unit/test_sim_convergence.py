@@ -1,0 +1,74 @@
+"""The converging scheduler, against LLVM's definitions of a cycle and of convergence."""
+
+import random
+from collections import defaultdict
+
+import networkx
+import pytest
+
+from mirtool import api
+from mirtool.ir.model import Block, Function
+from mirtool.sim import prepare
+from mirtool.sim.flow import Nesting, depth_first
+from mirtool.sim.world import World
+from mirtool.validate.verify import load
+
+LANES = 6
+
+
+def random_function(seed: int) -> Function:
+    """Any CFG. Each branch follows a call, whose made-up result differs by lane and by visit."""
+    rng = random.Random(seed)
+    size = rng.randint(2, 8)
+    lines = ['target triple = "amdgcn"', "define void @f() {"]
+    for k in range(size):
+        forward, anywhere = rng.randint(k + 1, min(k + 2, size)), rng.randint(1, size)
+        first, second = rng.sample((forward, anywhere), 2)
+        lines += [f"b{k}:", f"  %c{k} = call i1 @coin()", f"  br i1 %c{k}, label %b{first}, label %b{second}"]
+    return api.parse("\n".join([*lines, f"b{size}:", "  ret void", "}", ""])).function()
+
+
+def cycles_by_definition(function: Function) -> dict[Block, list[Block]]:
+    """A cycle is a strongly connected region. Its children are the cycles left without its header."""
+    preorder = depth_first(function).preorder
+    graph = networkx.DiGraph((block, successor) for block in preorder for successor in block.successors)
+    around: dict[Block, list[Block]] = {block: [] for block in preorder}
+    regions = [set(preorder)]
+    for region in regions:
+        for cycle in networkx.strongly_connected_components(graph.subgraph(region)):
+            header = min(cycle, key=preorder.__getitem__)
+            if len(cycle) > 1 or header in header.successors:
+                for block in cycle:
+                    around[block].append(header)
+                regions.append(cycle - {header})
+    return around
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_lanes_run_together_exactly_when_they_are_converged(seed: int) -> None:
+    function = random_function(seed)
+    around, nesting = cycles_by_definition(function), Nesting(function)
+    assert {block: nesting.headers_around(block) for block in around} == around
+
+    scheduler = prepare.meaning(load(function, api.TargetOptions()))
+    world = World(seed, 0, LANES)
+    converged = defaultdict(list)
+    for lane in range(LANES):
+        passes: dict[Block, int] = {}
+        for moment in scheduler.run(world, trace=True, alone=lane).trace:
+            if moment.step.kind == "effect":
+                block = moment.step.instruction.block
+                passes = {header: passes.get(header, 0) + (header is block) for header in around[block]}
+                converged[block.name, *passes.values()].append(lane)
+
+    run = scheduler.run(world, trace=True, bound=100_000)
+    together = [(m.step.instruction.block.name, m.lanes) for m in run.trace if m.step.kind == "effect"]
+    assert run.ending == "finished"
+    assert sorted(together) == sorted((place[0], lanes) for place, lanes in converged.items())
+
+
+def test_a_long_function_needs_no_deep_stack() -> None:
+    blocks = "".join(f"b{k}:\n  br label %b{k + 1}\n" for k in range(3000))
+    function = api.parse(f"define void @f() {{\n{blocks}b3000:\n  ret void\n}}\n").function()
+    run = prepare.meaning(load(function, api.TargetOptions("amdgcn"))).run(World(0, 0, 2))
+    assert (run.ending, len(run.blocks)) == ("finished", 3001)
