@@ -1,0 +1,66 @@
+"""Run the mirtool commands of a RUN line in this process, with no shell and no files."""
+
+from typing import Any, NamedTuple
+
+import click
+from click.testing import CliRunner
+
+from mirtool.cli.main import main
+from mirtool.ir.source import InputError, Source, decode, encode
+from mirtool.syntax.run_lines import NotRunnable, RunLine, Stage
+
+SERVED = ("cycles", "uniformity", "lower-divergence", "safe-to-sink", "lint")
+
+
+class Output(NamedTuple):
+    text: str
+    surprises: list[InputError]  # Exit statuses on which lit will fail the test.
+
+
+class Pipeline:
+    """Raises `NotRunnable` unless each command reads only the test or the pipe, and only prints."""
+
+    def __init__(self, run: RunLine) -> None:
+        self.run = run
+        self._stages = run.stages()
+        *_, last = [_options(stage) for stage in self._stages]
+        if last.get("format", "text") not in ("text", "llvm", None) or last.get("diff"):
+            raise NotRunnable("checks are generated only for the formats text and llvm")
+        self.function: str | None = last.get("function")
+        self.prints_mir = self._stages[-1].arguments[0] == "lower-divergence"
+
+    def output(self, test: Source) -> Output:
+        """The test goes in through stdin, so that its path cannot show in the output."""
+        piped, surprises = b"", []
+        for stage in self._stages:
+            given = encode(test.saved) if stage.reads_test else piped
+            result = CliRunner().invoke(main, stage.arguments, given, catch_exceptions=False)
+            status = result.exit_code
+            ending = f"mirtool {stage.arguments[0]} exits with status {status}"
+            if status == 2:
+                said = decode(result.stderr_bytes).strip()
+                said = said.replace("<stdin>", test.name) if stage.reads_test else said
+                raise InputError(f"{ending}:\n{said}", test, self.run.line)
+            if status == 0 if stage.expected_status is None else status != stage.expected_status:
+                problem = f"{ending}, which this RUN line does not expect, so the test will fail"
+                surprises.append(InputError(problem, test, self.run.line))
+            # Remarks on stderr are no part of the lowered functions.
+            is_mir = self.prints_mir and stage is self._stages[-1]
+            piped = result.output_bytes if stage.merges_stderr and not is_mir else result.stdout_bytes
+        return Output(decode(piped), surprises)
+
+
+def _options(stage: Stage) -> dict[str, Any]:
+    """As the command itself reads them, so that no spelling of `-o FILE` gets past."""
+    name, *arguments = stage.arguments
+    command = main.get_command(click.Context(main), name) if name in SERVED else None
+    if not command:
+        raise NotRunnable(f"checks are not generated for mirtool {name}")
+    options = command.make_context(name, arguments, resilient_parsing=True).params
+    if options.get("output") not in ("-", None):
+        raise NotRunnable("it writes a file")
+    if options.get("line"):
+        raise NotRunnable("new checks would move the line that --line names; use --instr")
+    if list(options.get("files") or [options.get("file") or "-"]) != ["-"]:
+        raise NotRunnable("it reads a file other than %s")
+    return options
