@@ -158,7 +158,7 @@ def _sinking(function: Function, target: TargetOptions) -> Sinking:
 
 
 def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
-    """The reads of a scalar or a lane mask that later iterations have overwritten. False if there are none."""
+    """Reads of a scalar or a lane mask that later iterations have overwritten. False if there are none."""
     from mirtool.analysis.stale_reads import find_damage
 
     _require_machine(function, "make it with: llc -stop-after=PASS FILE.ll -o FILE.mir")

@@ -175,13 +175,12 @@ class JoinFinder:
 
 
 def _blame(graph: _Graph, groups: list[_Group]) -> dict[_Node, Block]:
-    """For each node, the branch of the first group that reaches it. If the node is a join, it is one of that."""
+    """For each node, the branch of the first group that reaches it. A join is also a join of that branch."""
     if all(group.branch is groups[0].branch for group in groups):
         return dict.fromkeys(graph, groups[0].branch)
     blame: dict[_Node, Block] = {}
     for number, group in enumerate(groups):
-        unclaimed = reachable(
-            [number], lambda node: [target for target in graph[node] if target not in blame]
-        )
+        start: list[_Node] = [number]
+        unclaimed = reachable(start, lambda node: [other for other in graph[node] if other not in blame])
         blame.update(dict.fromkeys(unclaimed, group.branch))
     return blame

@@ -85,8 +85,16 @@ class Sinking:
                 or instruction.shape.is_terminator
             ):
                 continue
-            targets = dict.fromkeys(user.block for value in instruction.results for user in value.users)
             loops = [self._cycles.innermost[block], *self._waiting_loops.get(block, ())]
+            targets = dict.fromkeys(
+                # A phi reads on its edge. If that leaves the cycle, the move would split it.
+                user.block
+                if user.shape.is_phi and reader in loops[0] and user.block not in loops[0]
+                else reader
+                for value in instruction.results
+                for user in value.users
+                for reader in _reading_blocks(user, value)
+            )
             if targets and any(loop.blocks.keys().isdisjoint(targets) for loop in loops):
                 verdicts = [
                     SinkVerdict(instruction, t, [*self._against_divergence(instruction, t)]) for t in targets
@@ -117,12 +125,7 @@ class Sinking:
             yield TargetNotDominated()
         for value in instruction.results:
             for user in dict.fromkeys(value.users):
-                blocks = (
-                    [b for source, b in user.incoming if source is value]
-                    if user.shape.is_phi
-                    else [user.block]
-                )
-                if not all(dominates(target, block) for block in blocks):
+                if not all(dominates(target, block) for block in _reading_blocks(user, value)):
                     yield UseNotDominated(value, user)
 
     def _left_divergently(self, inside: Block, outside: Block) -> Iterator[tuple[Cycle, Instruction]]:
@@ -166,3 +169,9 @@ class Sinking:
     @cached_property
     def _sets_exec(self) -> bool:
         return any(map(masks.changes_lanes_unseen, self._uniformity.function.instructions()))
+
+
+def _reading_blocks(user: Instruction, value: Value) -> list[Block]:
+    return (
+        [block for source, block in user.incoming if source is value] if user.shape.is_phi else [user.block]
+    )

@@ -65,7 +65,9 @@ def stale_reads(uniformity: Uniformity) -> Iterator[StaleRead]:
             edges = [block for source, block in user.incoming if source is value]
             cycles = tuple(cycle for cycle in cycles if any(block not in cycle for block in edges))
         if not is_generic:
-            cycles = tuple(cycle for cycle in cycles if not masks.is_merged(value, cycle, cycle.entries))
+            cycles = tuple(
+                cycle for cycle in cycles if not masks.is_merged(value, cycle.blocks, cycle.entries)
+            )
         if cycles and not is_generic and kind == "scalar":
             if cycles[-1] not in changing:
                 changing[cycles[-1]] = _changing_values(cycles[-1])

@@ -56,12 +56,10 @@ def command(
         return
     console.show(explanation_text(explanation, full=full))
     if searches:
+        from mirtool.render.comparison import NO_WITNESS
         from mirtool.render.simulation import witness_text
 
-        console.show(witness_text(found) if found else _NO_WITNESS)
-
-
-_NO_WITNESS = "The simulator found no two converged lanes that differ. The analysis may only be cautious.\n"
+        console.show(witness_text(found) if found else NO_WITNESS)
 
 
 def _find_witness(inputs: Inputs, explanation: Explanation) -> "Witness | None":

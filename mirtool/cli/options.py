@@ -48,7 +48,7 @@ def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(Inputs(function, f"before:{before}" if before else after, target), **others)
 
     for option in reversed(_SELECTION):
-        with_inputs = option(with_inputs)  # type: ignore[assignment]
+        with_inputs = option(with_inputs)
     return with_inputs
 
 

@@ -12,7 +12,7 @@ _REFRESH_SECONDS = 0.2
 
 
 class Progress:
-    """Counts of work may nest, as functions do in files. One thread draws the outermost that has several steps."""
+    """Counts may nest, as functions do in files. One thread draws the outermost that has several steps."""
 
     _open: ClassVar[list["Progress"]] = []
     _lock: ClassVar[threading.RLock] = threading.RLock()

@@ -103,7 +103,7 @@ def _add_blocks(lines: list[str], result: Uniformity, spelling: Spelling) -> Non
     causes, divergent, uniform = result.causes, DIVERGENT + "  ", UNIFORM + "  "
     for block in result.function.blocks:
         lines.append(f"\nBLOCK {spelling.block(block)}\nDEFINITIONS")
-        lines += [(divergent if i in causes else uniform) + i.text for i in block.instructions]
+        lines += [(divergent if i in causes else uniform) + i.text for i in spelling.listed(block)]
         lines[-1] = f"TERMINATORS\n{lines[-1]}\nEND BLOCK"
 
 

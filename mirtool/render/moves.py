@@ -54,7 +54,7 @@ def obstacle_sentence(obstacle: Obstacle, verdict: SinkVerdict) -> str:
         case TargetNotDominated():
             return f"{verdict.instruction.block.name} does not dominate {target}"
         case UseNotDominated(value):
-            return f"{target} does not dominate a use of {value.name}"
+            return f"{target} does not dominate a use of {value.name}, which would have to move first"
 
 
 def sink_text(verdict: SinkVerdict) -> str:

@@ -54,7 +54,8 @@ class Wording:
             if branch in cycle
             else "take different ones"
         )
-        return f"is assumed divergent: it has the entries {entries}, and lanes that part at {self._branch(branch)} {how}"
+        parting = f"lanes that part at {self._branch(branch)} {how}"
+        return f"is assumed divergent: it has the entries {entries}, and {parting}"
 
     def uniform(self, fact: Fact | None) -> str:
         """Why something uniform is so."""
@@ -82,8 +83,9 @@ class Wording:
         inputs = f"all that it reads is uniform ({listed})" if names else "it reads nothing but constants"
         if not fact.shape.is_phi:
             return f"{inputs}, and it is no source of divergence"
-        same = has_one_input(fact, target)
-        return f"{inputs}, and {'every edge gives the same' if same else 'converged lanes all come by the same edge'}"
+        if has_one_input(fact, target):
+            return f"{inputs}, and every edge gives the same"
+        return f"{inputs}, and converged lanes all come by the same edge"
 
     def _branch(self, block: Block) -> str:
         line = f" (line {self._result.divergent_branches[block].line})" if self._with_lines else ""

@@ -7,6 +7,7 @@ from mirtool.analysis.cycles import Cycle
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.syntax.llvm_module import unquote
+from mirtool.syntax.numbering import is_debug_call, llc_names
 
 
 class Spelling:
@@ -29,6 +30,9 @@ class Spelling:
         name = self.function.arguments[position].name
         return text if text.endswith(name) else f"{text} {name}"
 
+    def listed(self, block: Block) -> list[Instruction]:
+        return block.instructions
+
     def cycle_name(self, cycle: Cycle) -> str:
         return f"depth={cycle.depth}: entries({' '.join(map(self.block, cycle.entries))})"
 
@@ -42,6 +46,9 @@ class Spelling:
 
 
 class OptSpelling(Spelling):
+    def listed(self, block: Block) -> list[Instruction]:
+        return [i for i in block.instructions if i.results or not is_debug_call(i)]
+
     def block(self, block: Block) -> str:
         return unquote(block.name)
 
@@ -63,10 +70,7 @@ class LlcSpelling(Spelling):
 
     def __init__(self, function: Function) -> None:
         super().__init__(function)
-        order = dict.fromkeys([*function.declared_registers, *function.values])
-        self._names = {name: f"%{n}" if name[1:].isdecimal() else name for n, name in enumerate(order)}
-        for word, block in function.block_named.items():
-            self._names[word] = f"%bb.{block.index}"
+        self._names = llc_names(function)
 
     def block(self, block: Block) -> str:
         ir_name = re.match(r'bb\.\d+(\.(?:"[^"]*"|[^\s(]+)| \(%ir-block\.[^,)]+)?', block.label)

@@ -8,7 +8,7 @@ from mirtool.ir.shape import OTHER, Shape
 from mirtool.syntax.builder import FunctionBuilder
 from mirtool.targets.amdgpu import opcodes
 
-_NOT_SSA = "this analysis needs SSA form; dump the function before phi elimination (-stop-before=phi-node-elimination)"
+_NOT_SSA = "only cycles can do without it; stop llc earlier, as with -stop-before=machine-sink"
 
 
 class MirBuilder(FunctionBuilder):

@@ -6,6 +6,7 @@ llc takes files that are not strict YAML, and few of the keys matter, so those a
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import Definition, Module, Signature, SourceLocation
@@ -46,7 +47,7 @@ class MirModule(Module):
     def ir(self) -> LlvmModule:
         """The LLVM IR that the file starts with. It is empty if there is none."""
         starts = self._document_starts
-        for start, end in zip(starts[:3], starts[1:], strict=False):
+        for start, end in pairwise(starts[:4]):
             if re.compile(r"\n?---\s+\|").match(self.source.text, start):
                 return LlvmModule(self.source, start, end, self.title)
         return LlvmModule(self.source, self.start, self.start, self.title)
@@ -57,7 +58,7 @@ class MirModule(Module):
 
     def _documents(self) -> Iterator["MirDefinition"]:
         text, starts = self.source.text, self._document_starts
-        for start, end in zip(starts, starts[1:], strict=False):
+        for start, end in pairwise(starts):
             if start == self.ir.start < self.ir.end:
                 continue
             body = next((b for b in BODY.finditer(text, start, end) if _starts_line(text, b.start())), None)

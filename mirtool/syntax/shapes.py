@@ -77,7 +77,7 @@ class ShapeReader:
         self._word_ends: list[int] = []
 
     def stand_ins(self) -> Mapping[str, str]:
-        """For each kind of word but numbers, its pattern and its stand-in. A stand-in starts with the kind's sigil."""
+        """The pattern and stand-in of each kind of word but numbers. A stand-in keeps the word's sigil."""
         raise NotImplementedError
 
     def split(self, masked: str) -> list[str]:

@@ -14,7 +14,8 @@ _CPUS = (
 )
 _CLUES = {
     "amdgcn": r'@llvm\.amdgcn\.|\bamdgpu_[a-z]{2}|"amdgpu-|"target-cpu"="gfx|datalayout = "[^"\n]*-A5\b',
-    "nvptx64": r'@llvm\.nvvm\.|\bptx_(?:kernel|device)\b|!nvvm\.|"target-cpu"="sm_|"e-[^"\n]*-v16:16-v32:32-n16:32:64"',
+    "nvptx64": r'@llvm\.nvvm\.|\bptx_(?:kernel|device)\b|!nvvm\.|"target-cpu"="sm_'
+    r'|"e-[^"\n]*-v16:16-v32:32-n16:32:64"',
     "spirv": r"@llvm\.spv\.|__spirv_|\bspir_(?:kernel|func)\b",
 }
 
@@ -56,7 +57,7 @@ _HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
 @lru_cache(maxsize=1)
 def _guess(source: Source) -> str:
     """A log's dumps of single functions have no triple, so the whole file is searched."""
-    named = {
+    named: set[str] = {
         triple
         for triple in re.findall(r'target triple = "(\w[^"\n]*)"', source.text)
         if "unknown" != triple[:7]

@@ -30,7 +30,7 @@ Mask = Assignment | Phi[Assignment] | bool | None
 def plan_assignments(
     dominators: DominatorTree, region: Container[Block], entries: Iterable[Block], bits: Mapping[Block, Bit]
 ) -> dict[Block, Mask]:
-    """The mask at the end of each block of `bits`. Lanes that have assigned may be waiting while `region` runs."""
+    """The mask at the end of each block of `bits`. Lanes that have assigned may wait while `region` runs."""
     defined = {bit for bit in bits.values() if bit is not None}
     if len(defined) == 1 and isinstance(constant := next(iter(defined)), bool):
         return dict.fromkeys(bits, constant)
@@ -72,7 +72,7 @@ def _simpler(node: Assignment | Phi[Assignment]) -> Mask:
             return None if node.previous is node else node.previous
         is_constant = isinstance(node.current, bool) and node.previous in (None, node.current)
         return node.current is True if is_constant else node
-    inputs: set[Mask] = set(node.inputs.values()) - {node}
+    inputs: set[Mask] = {mask for mask in node.inputs.values() if mask is not node}
     if len(inputs) <= 1:
         return next(iter(inputs), None)
     # A constant can be made anywhere. Any other input need not dominate the phi, so it can't stand for it.

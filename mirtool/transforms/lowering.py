@@ -7,7 +7,7 @@
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from mirtool.analysis.cycles import Cycle
 from mirtool.analysis.graph import reachable
@@ -139,9 +139,7 @@ class _Lowering:
             loops: dict[Cycle, None] = {}
             for source in join.predecessors:
                 if any(masks.parks_lanes_at(terminator) is join for terminator in source.terminators):
-                    blocks |= reachable(
-                        _others(source, join, blocks), lambda block: _others(block, join, blocks)
-                    )
+                    blocks |= _run_before(join, source, blocks)
                 left = [*self.uniformity.cycles.left_between(source, join), self.waiting_loops.get(source)]
                 loops |= {
                     loop: None
@@ -159,8 +157,15 @@ class _Lowering:
                 self.edits.set_line(number, lines[number - 1].replace("true", "false"))
 
 
-def _others(block: Block, join: Block, known: dict[Block, None]) -> list[Block]:
-    return [successor for successor in block.successors if successor is not join and successor not in known]
+def _run_before(join: Block, branch: Block, known: Container[Block]) -> dict[Block, None]:
+    """What the other lanes may run between `branch` and `join`, beyond the blocks that are known."""
+
+    def onward(block: Block) -> list[Block]:
+        return [
+            successor for successor in block.successors if successor is not join and successor not in known
+        ]
+
+    return reachable(onward(branch), onward)
 
 
 def _union(cycles: Collection[Cycle], extra: Collection[Block] = ()) -> Region:

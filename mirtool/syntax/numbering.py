@@ -1,0 +1,15 @@
+"""What LLVM's own readers change in a function, which matters wherever we speak as they do."""
+
+from mirtool.ir.model import Function, Instruction
+
+
+def llc_names(function: Function) -> dict[str, str]:
+    """llc numbers registers by their first appearance and blocks by their position."""
+    order = dict.fromkeys([*function.declared_registers, *function.values])
+    names = {name: f"%{number}" if name[1:].isdecimal() else name for number, name in enumerate(order)}
+    return names | {word: f"%bb.{block.index}" for word, block in function.block_named.items()}
+
+
+def is_debug_call(instruction: Instruction) -> bool:
+    """opt turns these into debug records, which it leaves out of its reports."""
+    return instruction.callee in ("llvm.dbg.value", "llvm.dbg.declare", "llvm.dbg.label", "llvm.dbg.assign")

@@ -1,0 +1,97 @@
+"""Run the user's own `opt` or `llc`, and read the uniformity that it prints."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+
+from mirtool.ir.module import Module
+from mirtool.ir.source import InputError, decode, encode
+from mirtool.targets.base import TargetOptions
+
+_FUNCTION = re.compile(
+    r"""^(?:UniformityInfo for function '(.*)':|MachineUniformityInfo for function: +@?"?(.*?)"?)$""", re.M
+)
+_MACHINE_VALUE = re.compile(r"DIVERGENT: (%[^\s:]+):")
+_IR_LINE = ("  DIVERGENT: ", " " * 13)
+
+
+@dataclass
+class LlvmVerdicts:
+    """One function's report. It has no blocks if LLVM printed ALL VALUES UNIFORM."""
+
+    divergent_names: set[str] = field(default_factory=set)
+    blocks: list[list[bool]] = field(default_factory=list)  # In IR, each instruction's verdict.
+    divergent_branches: set[int] = field(default_factory=set)  # By the block's position.
+
+
+class Llvm:
+    def __init__(self, folder: str | None, timeout: float) -> None:
+        self._folder = folder
+        self._timeout = timeout
+
+    def program(self, name: str) -> str:
+        """Distributions put the version in the name, as in `opt-22`."""
+        for candidate in (name, *(f"{name}-{version}" for version in range(40, 16, -1))):
+            if path := shutil.which(candidate, path=self._folder):
+                return path
+        where = f"in {self._folder}" if self._folder else "on PATH"
+        raise InputError(f"there is no {name} {where}", hint="name LLVM's bin folder with --llvm")
+
+    def uniformity(self, module: Module, target: TargetOptions) -> dict[str, list[LlvmVerdicts]]:
+        """By function name. Only unnamed functions share one."""
+        if module.is_machine:
+            command = [self.program("llc"), "-x=mir", "-run-pass=print-machine-uniformity", "-o", os.devnull]
+        else:
+            command = [self.program("opt"), "-passes=print<uniformity>", "-disable-output"]
+        flags = zip(("mtriple", "mcpu", "mattr"), target, strict=True)
+        command += [f"-{flag}={value}" for flag, value in flags if value]
+        parts = _FUNCTION.split(self._run(command, module))
+        reports: dict[str, list[LlvmVerdicts]] = {}
+        for ir_name, machine_name, report in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+            reports.setdefault(ir_name or machine_name or "", []).append(
+                _read_report(report, module.is_machine)
+            )
+        return reports
+
+    def _run(self, command: list[str], module: Module) -> str:
+        source = module.source
+        # The blank lines make LLVM's line numbers those of the file.
+        text = "\n" * (source.line_at(module.start) - 1) + source.text[module.start : module.end]
+        environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
+        try:
+            done = subprocess.run(
+                command, input=encode(text), capture_output=True, timeout=self._timeout, env=environment
+            )
+        except subprocess.TimeoutExpired:
+            message = f"{command[0]} gave no answer in {self._timeout:g} seconds"
+            raise InputError(message, source, hint="allow it more with --timeout") from None
+        except OSError as error:
+            raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+        if done.returncode:
+            lines = decode(done.stderr).splitlines()
+            said = next(
+                (line for line in lines if re.search("(?i)error|bad machine", line)), "".join(lines[:1])
+            )
+            hint = "wave32 code needs --mcpu, such as gfx1010" if "Bad machine code" in said else ""
+            message = f"{command[0]} failed with status {done.returncode}: {said.strip()[:300]}"
+            raise InputError(message, source, hint=hint)
+        return decode(done.stderr)
+
+
+def _read_report(report: str, is_machine: bool) -> LlvmVerdicts:
+    found = LlvmVerdicts()
+    heading, *blocks = report.split("\nBLOCK ")
+    found.divergent_names.update(re.findall(r'^  DIVERGENT: .*?(%(?:"[^"]*"|[^\s"%]+))$', heading, re.M))
+    for position, block in enumerate(blocks):
+        definitions, _, terminators = block.partition("TERMINATORS\n")
+        if terminators.startswith("  DIVERGENT:"):
+            found.divergent_branches.add(position)
+        if is_machine:
+            found.divergent_names.update(_MACHINE_VALUE.findall(definitions))
+        else:
+            lines = [line for line in definitions.split("\n") if line.startswith(_IR_LINE)]
+            found.blocks.append([line.startswith(_IR_LINE[0]) for line in lines])
+            found.divergent_names.update(re.findall(r"^  DIVERGENT: +(%.*?) = ", block, re.M))
+    return found
