@@ -93,7 +93,7 @@ class Sinking:
                 else reader
                 for value in instruction.results
                 for user in value.users
-                for reader in _reading_blocks(user, value)
+                for reader in user.reading_blocks(value)
             )
             if targets and any(loop.blocks.keys().isdisjoint(targets) for loop in loops):
                 verdicts = [
@@ -125,7 +125,7 @@ class Sinking:
             yield TargetNotDominated()
         for value in instruction.results:
             for user in dict.fromkeys(value.users):
-                if not all(dominates(target, block) for block in _reading_blocks(user, value)):
+                if not all(dominates(target, block) for block in user.reading_blocks(value)):
                     yield UseNotDominated(value, user)
 
     def _left_divergently(self, inside: Block, outside: Block) -> Iterator[tuple[Cycle, Instruction]]:
@@ -169,9 +169,3 @@ class Sinking:
     @cached_property
     def _sets_exec(self) -> bool:
         return any(map(masks.changes_lanes_unseen, self._uniformity.function.instructions()))
-
-
-def _reading_blocks(user: Instruction, value: Value) -> list[Block]:
-    return (
-        [block for source, block in user.incoming if source is value] if user.shape.is_phi else [user.block]
-    )

@@ -62,7 +62,7 @@ def stale_reads(uniformity: Uniformity) -> Iterator[StaleRead]:
         is_generic = registers.bank(value) == "generic"
         if user.shape.is_phi and (is_boolean_phi(user) or registers.bank(user.results[0]) == "vector"):
             # Such a phi takes its value on the edge, while the lane is still active.
-            edges = [block for source, block in user.incoming if source is value]
+            edges = user.reading_blocks(value)
             cycles = tuple(cycle for cycle in cycles if any(block not in cycle for block in edges))
         if not is_generic:
             cycles = tuple(

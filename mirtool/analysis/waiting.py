@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from mirtool.analysis.cycles import Cycle, Cycles
 from mirtool.analysis.graph import reachable
-from mirtool.ir.model import Block, Instruction
+from mirtool.ir.model import Block, Instruction, Value
 from mirtool.targets.base import Target
 
 
@@ -47,8 +47,6 @@ def _loop(latch: Block, start: Block, cycle: Cycle) -> Cycle:
     return cycle if len(blocks) == len(cycle.blocks) else WaitingLoop(latch, start, blocks, cycle)
 
 
-def reads_outside(loop: WaitingLoop, user: Instruction, value: object) -> bool:
+def reads_outside(loop: WaitingLoop, user: Instruction, value: Value) -> bool:
     """A phi inside the loop counts too, if it takes the value from lanes that come back after waiting."""
-    if user.block not in loop:
-        return True
-    return user.shape.is_phi and any(input is value and block not in loop for input, block in user.incoming)
+    return any(block not in loop for block in (user.block, *user.reading_blocks(value)))

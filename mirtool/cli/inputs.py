@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
@@ -17,6 +18,8 @@ from mirtool.targets.base import TargetOptions
 
 Result = TypeVar("Result")
 
+_NOTES_FOR_EACH_REASON = 3
+
 
 class Inputs:
     def __init__(self, function: str | None, after: str | None, target: TargetOptions) -> None:
@@ -26,6 +29,7 @@ class Inputs:
         self.failed = False
         self.allows_no_functions = False
         self._told: set[str] = set()
+        self._skips: Counter[str] = Counter()
         self._several_files = False
         self._last_module: Module | None = None
 
@@ -88,20 +92,29 @@ class Inputs:
                 try:
                     result = work(definition.parse())
                 except InputError as error:
-                    self._report_in(definition.module, error)
+                    if definition.module.title and error.line:
+                        self._skip(definition.module, error)
+                    else:
+                        self.report(error)
                 else:
                     worked = True
                     progress.clear()
                     yield result
                 progress.advance()
+        if unnoted := sum(max(count - _NOTES_FOR_EACH_REASON, 0) for count in self._skips.values()):
+            self.note(InputError(f"skipped {unnoted} more dumps for the same reasons", file.source))
+        self._skips.clear()
         if definitions and not worked and definitions[0].module.title:
             self.report(InputError("none of these dumps could be analysed", file.source))
 
     def _definitions(self, file: api.File) -> list[Definition]:
         try:
             for module in file.dumps(self.after):
-                if problem := documents.why_skipped(module):
-                    self.note(problem)
+                if module.title and not module.definitions():
+                    line = file.source.line_at(module.start)
+                    self._skip(
+                        module, InputError("it has no whole function in LLVM IR or MIR", file.source, line)
+                    )
             return file.definitions(self.function, after=self.after)
         except InputError as error:
             # opt prints nothing for such a file and succeeds, and so must what stands in for it.
@@ -109,13 +122,14 @@ class Inputs:
             (self.note if is_harmless else self.report)(error)
             return []
 
-    def _report_in(self, module: Module, error: InputError) -> None:
-        if module.title and error.line:
+    def _skip(self, module: Module, error: InputError) -> None:
+        """A log can have thousands of dumps that are of no use, for the same few reasons."""
+        reason = re.sub(r"^\S+ is not in SSA form.*", "", error.message)
+        self._skips[reason] += 1
+        if self._skips[reason] <= _NOTES_FOR_EACH_REASON:
             self.note(
                 InputError(f"skipped the dump '{module.title}': {error.message}", error.source, error.line)
             )
-        else:
-            self.report(error)
 
     def uniformity(self, function: Function) -> api.Uniformity:
         """The analysis, with a note where "all uniform" says less than it seems to."""

@@ -68,6 +68,17 @@ class Instruction:
         pairs = zip(operands[::2], operands[1::2], strict=False)
         return [(self.resolve(operand), self.block_of(block)) for operand, block in pairs]
 
+    def reading_blocks(self, value: Value) -> list[Block]:
+        """Where it reads a value. A phi does so at the end of the predecessors that bring that value."""
+        if not self.shape.is_phi:
+            return [self.block]
+        known = self.block.function.phi_edges
+        if self not in known:
+            known[self] = {}
+            for source, block in self.incoming:
+                known[self].setdefault(source, []).append(block)
+        return known[self].get(value, [])
+
     def spell(self, operand: Operand) -> str:
         return operand.template.format(*self.words).strip()
 
@@ -136,6 +147,7 @@ class Function:
         # Both are keyed by each spelling that operands use, such as `%x` and `%bb.3`.
         self.values: dict[str, Value] = {}
         self.block_named: dict[str, Block] = {}
+        self.phi_edges: dict[Instruction, dict[Value | str, list[Block]]] = {}  # Filled on demand.
         self.declared_registers: Sequence[str] = ()  # Those of MIR's `registers:` table, in its order.
         self.not_ssa: InputError | None = None  # Why it is not in SSA form, if it is not.
 

@@ -8,7 +8,7 @@ from mirtool.analysis.explain import Explanation, Fact, Step, paths_to_join
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.render.reasons import Wording, cycle_phrase, subject_name
-from mirtool.render.spelling import Spelling
+from mirtool.render.spelling import Spelling, excerpt, shorten
 from mirtool.targets.base import Rule
 
 _LONGEST_PLAIN_RUN = 3
@@ -23,7 +23,7 @@ def fact_line(fact: Fact, result: Uniformity) -> int:
 
 def fact_text(fact: Fact, result: Uniformity) -> str:
     if isinstance(fact, Instruction):
-        return fact.text
+        return excerpt(fact)
     if fact in result.function.arguments:
         return f"argument {Spelling(result.function).argument(result.function.arguments.index(fact))}"
     return fact.definition.text if fact.definition else fact.name
@@ -73,8 +73,7 @@ def _step(step: Step, result: Uniformity, full: bool) -> Iterator[str]:
 
 
 def _entry(fact: Fact, result: Uniformity, full: bool) -> list[str]:
-    text = fact_text(fact, result)
-    text = text if full or len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+    text = fact_text(fact, result) if full else shorten(fact_text(fact, result), _LONGEST_TEXT)
     places = source_places(fact, result)
     if not full and len(places) > 3:
         places = [*places[:2], "...", places[-1]]

@@ -6,6 +6,7 @@ from typing import Any
 
 from mirtool.analysis.cycles import Cycle
 from mirtool.ir.model import Function, Instruction
+from mirtool.render.spelling import excerpt
 
 SCHEMA_VERSION = 1
 Json = dict[str, Any]
@@ -30,7 +31,7 @@ def function_fields(function: Function) -> Json:
 
 
 def instruction_fields(instruction: Instruction) -> Json:
-    return {"line": instruction.line, "block": instruction.block.name, "text": instruction.text}
+    return {"line": instruction.line, "block": instruction.block.name, "text": excerpt(instruction)}
 
 
 def cycle_reference(cycle: Cycle) -> Json:

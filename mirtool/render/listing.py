@@ -1,13 +1,14 @@
 """Cycles and uniformity in the layout of LLVM 22's printers."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
 
-from mirtool.analysis.causes import TemporalUse
 from mirtool.analysis.cycles import Cycle, Cycles
+from mirtool.analysis.graph import reachable
 from mirtool.analysis.uniformity import Uniformity
-from mirtool.ir.model import Function, Instruction, Value
-from mirtool.render.spelling import Spelling, spelling_for
+from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.render.spelling import Spelling, shorten, spelling_for
 
 DIVERGENT = "  DIVERGENT: "
 UNIFORM = " " * len(DIVERGENT)
@@ -68,31 +69,41 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 
 
 def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -> Iterator[str]:
-    indent = "" if result.function.is_machine else "  "
-    for use in result.temporal_uses:
-        for cycle in _cycles_that_llvm_lists(result, use) if like_llvm else [use.cycle]:
-            definition = use.value.definition
-            assert definition
-            value = (
-                _definition(spelling, use.value, definition)
-                if result.function.is_machine
-                else definition.text
+    """Cycles and users recur here, so long ones are cut short. That keeps the list linear in the input."""
+    is_machine = result.function.is_machine
+    indent = "" if is_machine else "  "
+    spell_user = cache(lambda user: shorten(spelling.instruction(user)))
+    spell_cycle = cache(
+        lambda cycle: shorten(spelling.cycle(cycle)) if like_llvm else spelling.cycle_name(cycle)
+    )
+    llvm_lists = cache(lambda cycle: _blocks_that_llvm_scans(result, cycle))
+    for value, user, cycles in result.temporal_uses:
+        definition = value.definition
+        assert definition
+        if like_llvm:
+            is_divergent = value in result.divergent_values
+            cycles = tuple(
+                c
+                for c in cycles
+                if definition.block in llvm_lists(c) and not (is_divergent and _is_assumed(result, c))
             )
-            yield f"Value         :{indent}{value}"
-            yield f"Used by       :{indent}{spelling.instruction(use.user)}"
-            yield f"Outside cycle :{spelling.outside_cycle(cycle)}\n"
+        for cycle in cycles if like_llvm else cycles[-1:]:
+            yield f"Value         :{indent}{f'{spelling.value(value)}: ' * is_machine}{spell_user(definition)}"
+            yield f"Used by       :{indent}{spell_user(user)}"
+            yield f"Outside cycle :{spell_cycle(cycle)}\n"
 
 
-def _cycles_that_llvm_lists(result: Uniformity, use: TemporalUse) -> Iterator[Cycle]:
-    """LLVM has an entry for each cycle that is left, with two exceptions."""
-    definition = use.value.definition
-    assert definition
-    for cycle in use.cycles:
-        is_assumed = any(outer in result.assumed_divergent for outer in result.cycles.around(cycle.header))
-        if is_assumed and use.value in result.divergent_values:
-            continue
-        if any(result.dominators.dominates(definition.block, b) for b in cycle.exit_blocks):
-            yield cycle
+def _blocks_that_llvm_scans(result: Uniformity, cycle: Cycle) -> Container[Block]:
+    """LLVM lists a value only if its block dominates an exit."""
+    parent = result.dominators.parent
+    return reachable(
+        cycle.exit_blocks, lambda block: [above] if (above := parent.get(block)) and above in cycle else []
+    )
+
+
+def _is_assumed(result: Uniformity, cycle: Cycle) -> bool:
+    assumed = result.assumed_divergent
+    return bool(assumed) and any(outer in assumed for outer in result.cycles.around(cycle.header))
 
 
 def _definition(spelling: Spelling, value: Value, instruction: Instruction) -> str:

@@ -6,11 +6,12 @@ from mirtool.analysis.explain import Fact, cause_of
 from mirtool.analysis.uniformity import Uniformity, has_one_input
 from mirtool.analysis.waiting import WaitingLoop
 from mirtool.ir.model import Block, Instruction, Value
+from mirtool.render.spelling import excerpt
 from mirtool.targets.base import Rule
 
 
 def quoted(instruction: Instruction) -> str:
-    return f"line {instruction.line}: {instruction.text}"
+    return f"line {instruction.line}: {excerpt(instruction)}"
 
 
 def cycle_phrase(cycle: Cycle, *, with_line: bool = True) -> str:

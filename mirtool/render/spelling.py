@@ -1,13 +1,26 @@
 """How names and instructions are written: as the file has them, or as LLVM would print them."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from mirtool.analysis.cycles import Cycle
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.syntax.llvm_module import unquote
 from mirtool.syntax.numbering import is_debug_call, llc_names
+
+
+_LONGEST_REPEATED = 400
+
+
+def shorten(text: str, longest: int = _LONGEST_REPEATED) -> str:
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+@lru_cache(maxsize=256)
+def excerpt(instruction: Instruction) -> str:
+    """For an instruction that may be quoted once for each of its operands, as a huge phi is."""
+    return shorten(instruction.text)
 
 
 class Spelling:
@@ -40,10 +53,6 @@ class Spelling:
         entries = set(cycle.entries)
         return " ".join([self.cycle_name(cycle), *(self.block(b) for b in cycle.blocks if b not in entries)])
 
-    def outside_cycle(self, cycle: Cycle) -> str:
-        """Naming it by its entries keeps the temporal list linear in the input."""
-        return self.cycle_name(cycle)
-
 
 class OptSpelling(Spelling):
     def listed(self, block: Block) -> list[Instruction]:
@@ -60,9 +69,6 @@ class OptSpelling(Spelling):
             first = re.split(r"\W", parameter.attributes[0])[0]
             type_and_attributes = re.split(rf"\s{first}\b", type_and_attributes)[0]
         return f"{type_and_attributes} {name}"
-
-    def outside_cycle(self, cycle: Cycle) -> str:
-        return self.cycle(cycle)
 
 
 class LlcSpelling(Spelling):
@@ -87,9 +93,6 @@ class LlcSpelling(Spelling):
             register_class = self.function.values[instruction.words[slot]].register_class
             words[slot] += f"{subregister}:{register_class or '_'}"
         return template.format(*words)
-
-    def outside_cycle(self, cycle: Cycle) -> str:
-        return self.cycle(cycle)
 
 
 @cache

@@ -7,6 +7,7 @@ from mirtool.analysis.summary import Summary, summarize
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.render.chain import fact_line, fact_text, source_places
 from mirtool.render.json_format import Json, function_fields
+from mirtool.render.spelling import shorten
 
 COLUMNS = ("values", "divergent", "divergent branches", "divergent exits", "temporal uses")
 TOP_SOURCES = 5
@@ -27,8 +28,7 @@ def summary_text(results: Iterable[tuple[str, Uniformity]]) -> Iterator[str]:
         row = "  ".join(cell.rjust(len(column)) for cell, column in zip(cells(summary), COLUMNS, strict=True))
         yield ("" if position else "  ".join([*COLUMNS, "function\n"])) + f"{heading}{row}  {function.name}\n"
         for fact, count in summary.sources[:TOP_SOURCES]:
-            text = fact_text(fact, result)
-            text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+            text = shorten(fact_text(fact, result), _LONGEST_TEXT)
             origin = "".join(f"\n{'':8}at {place}" for place in source_places(fact, result)[-1:])
             sources.append((count, f"{function.source.name}:{fact_line(fact, result)}: {text}{origin}"))
     if sources:

@@ -137,11 +137,3 @@ def _module(source: Source, start: int, end: int, title: str) -> Module:
     if not is_machine and not starts_a_line(re.compile(r"define\s")):
         is_machine = bool(FIRST_BLOCK.search(text, start, end)) or starts_a_line(re.compile(r"--- \|"))
     return (MirModule if is_machine else LlvmModule)(source, start, end, title)
-
-
-def why_skipped(module: Module) -> InputError | None:
-    """Why a dump in a log gives no functions, if it does not."""
-    if not module.title or module.definitions():
-        return None
-    problem = f"skipped the dump '{module.title}': it has no whole function in LLVM IR or MIR"
-    return InputError(problem, module.source, module.source.line_at(module.start))

@@ -7,7 +7,7 @@ from functools import cached_property
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import Definition, Module, Parameter, Signature, SourceLocation
 from mirtool.ir.shape import Shape
-from mirtool.ir.source import decode, encode
+from mirtool.ir.source import InputError, decode, encode
 from mirtool.syntax.llvm_body import LlvmBuilder
 from mirtool.syntax.llvm_shapes import llvm_shapes
 from mirtool.syntax.metadata import Metadata
@@ -151,7 +151,12 @@ class LlvmDefinition(Definition):
     @cached_property
     def _header(self) -> tuple[Shape, list[str]]:
         source = self.module.source
-        ((shape, words, _),) = llvm_shapes().statements(source, self.start, self._body - 1, whole=True)
+        try:
+            ((shape, words, _),) = llvm_shapes().statements(source, self.start, self._body - 1, whole=True)
+        except InputError as error:
+            if source.text.find(")(", self.start, self._body) >= 0:
+                error.hint = "the name looks demangled; dump the IR again with its mangled names"
+            raise
         return shape, words
 
     @cached_property

@@ -79,7 +79,7 @@ def is_latched(value: Value) -> bool:
 
 
 def is_constant(value: Value) -> bool:
-    definition = value.definition
+    definition = original(value).definition
     if definition is None or definition.opcode in (*opcodes.CONSTANT, *opcodes.UNDEFINED):
         return True
     return operation(definition) == "S_MOV" and all(o.kind == "constant" for o in definition.shape.operands)
