@@ -1,0 +1,41 @@
+"""`mirtool report`."""
+
+import os
+
+import click
+
+from mirtool.cli import console, options
+from mirtool.cli.inputs import Inputs
+from mirtool.cli.progress import Progress
+
+
+@click.command("report", cls=console.Command)
+@options.file
+@click.option("-o", "--output", required=True, type=options.PATH, metavar="PAGE", help="Write the page here.")
+@options.inputs
+def command(inputs: Inputs, file: str, output: str) -> int:
+    """Write one offline HTML page with graphs, verdicts and reasons.
+
+    Click a value or a branch there to see why it is divergent. The graphs need Graphviz's dot.
+
+    \b
+    Example:
+      mirtool report kernel.ll -o kernel.html
+    """
+    from mirtool.render.report import page, pictures_of, section
+
+    if "-" not in (file, output) and os.path.realpath(file) == os.path.realpath(output):
+        raise click.UsageError("the page would replace the input; give -o another name")
+    parsed = inputs.read(file)
+    sections = list(inputs.results_in(parsed, lambda function: section(inputs.uniformity(function))))
+    if not sections:
+        return 2
+    with Progress(1, "pictures"):
+        pictures = pictures_of(sections)
+    left_out = len(parsed.definitions(inputs.function, after=inputs.after)) - len(sections)
+    console.write_file(output, page(os.path.basename(parsed.source.name), sections, pictures, left_out))
+    if missing := [picture.why_missing for picture in pictures if not picture.svg]:
+        console.tell(
+            f"mirtool: note: no picture for {len(missing)} of {len(pictures)} functions: {missing[0]}"
+        )
+    return inputs.status
