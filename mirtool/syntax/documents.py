@@ -11,7 +11,8 @@ from mirtool.syntax.mir_module import BODY, DUMP, FIRST_BLOCK, MirModule
 
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
-_MODULE_ID = re.compile(r"\n; ModuleID = ")
+_HEADINGS = ("source_filename", "target triple", "target datalayout")
+_LANDMARK = re.compile(rf"\n(; ModuleID|define|--- \||---(?=\s)|name:(?= +[^ ;])|{'|'.join(_HEADINGS)})")
 _BINARY = {
     (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"): ("this is LLVM bitcode", "turn it into text with llvm-dis"),
     (b"\xff\xfe", b"\xfe\xff"): ("this file is in UTF-16", "save it as UTF-8"),
@@ -108,16 +109,28 @@ def _sections(text: str) -> Iterator[tuple[int, int, str]]:
     start, title = 0, ""
     for banner in (*_banners(text), None):
         end = banner.start() if banner else len(text)
-        for module in _MODULE_ID.finditer(text, start, end):
-            # Text before the first module's name is a part of that module.
-            if re.compile(r"\n(?:; ModuleID = |define )").search(text, max(start - 1, 0), module.start()) or (
-                text.startswith("; ModuleID = ", start)
-            ):
-                yield start, module.start(), title
-                start = module.start() + 1
+        for following in _later_modules(text, start, end):
+            yield start, following, title
+            start = following
         yield start, end, title
         if banner:
             start, title = banner.end(), banner[1] or banner[2] or ""
+
+
+def _later_modules(text: str, start: int, end: int) -> Iterator[int]:
+    """After a function, a new module starts at a name, at a repeated heading, or where IR gives way to MIR."""
+    first = _LANDMARK.match("\n" + text[start : start + 20])
+    seen = {first[1]} if first else set()
+    for landmark in _LANDMARK.finditer(text, start, end):
+        kind = landmark[1]
+        if "define" in seen:
+            is_new = kind in ("; ModuleID", "---", "--- |", "name:") or (kind in seen and kind in _HEADINGS)
+        else:
+            is_new = kind == "--- |" and "name:" in seen
+        if is_new:
+            seen.clear()
+            yield landmark.start() + 1
+        seen.add(kind)
 
 
 def _banners(text: str) -> Iterator[re.Match[str]]:

@@ -27,6 +27,10 @@ class LlvmBuilder(FunctionBuilder):
         add = self.add
         for shape, words, line in statements:
             if shape.role != "instruction":
+                if shape.role == "header":
+                    raise self.source.error_on(
+                        line, "a function starts here, but the last has no closing '}'"
+                    )
                 self._check_ended(block, line)
                 name = shape.template.format(*words).strip()
                 name = name[: name.rindex(":")]

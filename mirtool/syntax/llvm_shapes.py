@@ -21,10 +21,12 @@ _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 _FLAG_TOKENS = ("WORD", "WORD_WITH_ARGUMENTS", "LITERAL", "BINARY")
 
 # A line break ends a statement unless the next line starts with something that only continues one.
+_CONTINUES = (
+    "to|unwind|catch|filter|cleanup|personality|align"
+    r"|label|metadata|void|ptr|token|target|i\d+|half|b?float|double|fp128|x86_\w+|ppc_fp128"
+)
 _BREAK = (
-    r"\n(?=[ \t]*+(?:%0[ \t]*=|0:|#dbg_|"
-    r"(?!(?:to|unwind|catch|filter|cleanup|personality|label|metadata|align|ptr|i\d+|half|b?float|double)\b)"
-    r"[a-z_]++(?: (?!(?:inbounds )?\()|\n|$)))"
+    rf"\n(?=[ \t]*+(?:%0[ \t]*=|0:|#dbg_|(?!(?:{_CONTINUES})\b)[A-Za-z_]\w*+(?![ \t]*(?:inbounds )?[(,\])])))"
 )
 
 

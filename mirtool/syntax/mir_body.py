@@ -1,5 +1,6 @@
 """Read the body of a function in Machine IR."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from mirtool.ir.model import Block, Function, Instruction, Value
@@ -28,8 +29,8 @@ class MirBuilder(FunctionBuilder):
         for shape, words, line in statements:
             if shape.role == "label":
                 label = shape.template.format(*words)
-                name = next(word for word in words if word.startswith("bb."))
-                block = self.start_block(self.block_key(name), label.rpartition(":")[0].strip(), line)
+                label = label.rpartition(":")[0].strip()
+                block = self.start_block(re.split(r"(?<=\d)\D", label)[0], label, line)
             elif block is None:
                 raise self.source.error_on(line, "expected a block's label, such as 'bb.0:'")
             elif shape.role == "successors":
@@ -63,19 +64,22 @@ class MirBuilder(FunctionBuilder):
 
     def _successors(self, block: Block) -> list[Block]:
         """Those that the block lists. With no list, those that it branches or falls through to."""
-        named = [
-            target
+        named = {
+            target: instruction
             for instruction in block.instructions
             if instruction.shape.names_blocks
             for target in self.named_blocks(instruction.shape, instruction.words, instruction.line)
             if not instruction.shape.is_phi
-        ]
+        }
         if block in self._listed:
-            return [target for listing in self._listed[block] for target in self.named_blocks(*listing)]
+            listed = [target for listing in self._listed[block] for target in self.named_blocks(*listing)]
+            # llc does not always check the list, and an edge that we missed could hide divergence.
+            return listed + [
+                target for target, branch in named.items() if branch.opcode in opcodes.PLAIN_BRANCHES
+            ]
         last = next((i for i in reversed(block.instructions) if not i.opcode.startswith("DBG_")), None)
-        if last is None or not opcodes.is_barrier(last.opcode):
-            named += self.function.blocks[block.index + 1 : block.index + 2]
-        return named
+        falls_through = last is None or not opcodes.is_barrier(last.opcode)
+        return [*named, *self.function.blocks[block.index + 1 : block.index + 1 + falls_through]]
 
     def _finish_values(self) -> None:
         """A class or a type may also be given at a use, or in the `registers:` table."""

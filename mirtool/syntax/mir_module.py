@@ -13,6 +13,7 @@ from mirtool.ir.module import Definition, Module, Signature, SourceLocation
 from mirtool.syntax.llvm_module import LlvmDefinition, LlvmModule
 from mirtool.syntax.mir_body import MirBuilder
 from mirtool.syntax.mir_shapes import mir_shapes
+from mirtool.targets.amdgpu import opcodes
 
 BODY = re.compile(r"body:[ \t]*+\|[-+\d]*+.*")
 DUMP = re.compile(r"# Machine code for function (.*):(.*)")
@@ -24,6 +25,7 @@ _NAME = re.compile(
 )
 _END_OF_BLOCK_SCALAR = re.compile(r"\n[^ \t\n]")
 _NOT_SSA = re.compile(r"\nisSSA:[ \t]*+false")
+_ONLY_SPACE = re.compile(r"\s*+")
 _REGISTERS = re.compile(r"\nregisters:")
 _REGISTER = re.compile(r"id:\s*+(\d++),?\s*+class:\s*+'?(\w++)")
 
@@ -140,7 +142,21 @@ class MirDefinition(Definition):
         source = self.module.source
         says_not_ssa = self._says_not_ssa or bool(_NOT_SSA.search(source.text, *self._header))
         builder = MirBuilder(self, self._register_classes(), says_not_ssa)
-        return builder.build(mir_shapes().statements(source, *self._body))
+        function = builder.build(mir_shapes().statements(source, *self._body))
+        if _ONLY_SPACE.fullmatch(source.text, self.end):
+            self._check_not_cut_short(function)
+        return function
+
+    def _check_not_cut_short(self, function: Function) -> None:
+        """MIR need not end with a terminator or with `...`. But what llc writes does, and no opcode is partial."""
+        source = self.module.source
+        last = next(reversed(function.blocks[-1].instructions), None)
+        is_from_llc = source.text.find("\nhasWinCFI:", *self._header) >= 0
+        if not (last and opcodes.is_barrier(last.opcode)) and (
+            is_from_llc or (last and not opcodes.is_known(last.opcode))
+        ):
+            message = f"the file ends in the middle of {self.name}"
+            raise source.error_at(len(source.text.rstrip()), message, "it may have been cut short")
 
     def _register_classes(self) -> dict[str, str]:
         table = _REGISTERS.search(self.module.source.text, *self._header)

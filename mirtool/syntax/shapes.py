@@ -71,6 +71,7 @@ class ShapeReader:
         self.parser = load_parser(grammar, self)
         self.terminals = {terminal.name: terminal.pattern.to_regexp() for terminal in self.parser.terminals}
         self._stand_ins = StandIns(self.stand_ins(), self.terminals["NUMBER"])
+        self.word_pattern = self._stand_ins.pattern
         self._passages: dict[str, Passage] = {}
         self._text = ""
         self._words: list[tuple[int, int]] = []
@@ -91,7 +92,7 @@ class ShapeReader:
         if len(self._stand_ins) > _MAX_REMEMBERED or len(self._passages) > _MAX_REMEMBERED:
             self._stand_ins.clear()
             self._passages.clear()
-        parts = self._stand_ins.pattern.split("\n" + source.text[start:end])
+        parts = self.word_pattern.split("\n" + source.text[start:end])
         words = parts[1::2]
         parts[1::2] = map(self._stand_ins.__getitem__, words)
         passages = self._passages
@@ -113,7 +114,7 @@ class ShapeReader:
     def parse(self, passage: str) -> Passage:
         """Parse a passage, masked or not."""
         self._text = text = "\n" + passage
-        self._words = [word.span() for word in self._stand_ins.pattern.finditer(text)]
+        self._words = [word.span() for word in self.word_pattern.finditer(text)]
         self._word_ends = [end for _, end in self._words]
         _check_nesting(text)
         try:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from mirtool.ir.model import Function
+from mirtool.ir.module import Module
 from mirtool.ir.source import InputError, Source
 from mirtool.targets.amdgpu.llvm_ir import AmdgpuIr
 from mirtool.targets.base import Target, TargetOptions
@@ -12,18 +13,28 @@ _CPUS = (
     r"x86.*|i\d86|amd64|(?:aarch64|arm|thumb|riscv|ppc|powerpc|mips|sparc|wasm|loongarch|bpf).*"
     r"|s390x|systemz|hexagon|avr|msp430|xcore|lanai|ve|m68k|csky|xtensa"
 )
-_CLUES = {
-    "amdgcn": r'@llvm\.amdgcn\.|\bamdgpu_[a-z]{2}|"amdgpu-|"target-cpu"="gfx|datalayout = "[^"\n]*-A5\b',
-    "nvptx64": r'@llvm\.nvvm\.|\bptx_(?:kernel|device)\b|!nvvm\.|"target-cpu"="sm_'
-    r'|"e-[^"\n]*-v16:16-v32:32-n16:32:64"',
-    "spirv": r"@llvm\.spv\.|__spirv_|\bspir_(?:kernel|func)\b",
+# The weak clues count only where no strong one is found: front ends for other GPUs leave them too.
+_STRONG_CLUES = {
+    "amdgcn": r'@llvm\.amdgcn\.|amdgpu_(?:kernel|gfx|.s)\b|"amdgpu-|"target-cpu"="gfx|-S32-A5\b',
+    "nvptx64": r'@llvm\.nvvm\.|ptx_(?:kernel|device)\b|"target-cpu"="sm_|-v16:16-v32:32-n16:32:64"',
+    "spirv": r"@llvm\.spv\.|__spirv_",
 }
+_WEAK_CLUES = {
+    "amdgcn": r'datalayout = "[^"\n]{0,400}A5\b',
+    "nvptx64": r"!nvvm\.",
+    "spirv": r"spir_(?:kernel|func)\b",
+}
+_HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
 
 
 def target_for(function: Function, options: TargetOptions) -> Target:
     triple = options.triple or function.definition.module.triple
     if triple.partition("-")[0] in ("", "unknown"):
-        triple = "amdgcn" if function.is_machine or options.cpu.startswith("gfx") else _guess(function.source)
+        triple = (
+            "amdgcn"
+            if function.is_machine or options.cpu.startswith("gfx")
+            else _guess(function.definition.module)
+        )
     options = options._replace(triple=triple)
     architecture = triple.partition("-")[0]
     is_amdgpu = architecture.startswith(("amdgcn", "amdgpu", "r600"))
@@ -51,26 +62,26 @@ def target_for(function: Function, options: TargetOptions) -> Target:
     raise InputError(f"mirtool does not know the target {triple}", function.source, hint=_HINT)
 
 
-_HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
-
-
-@lru_cache(maxsize=1)
-def _guess(source: Source) -> str:
-    """A log's dumps of single functions have no triple, so the whole file is searched."""
-    named: set[str] = {
-        triple
-        for triple in re.findall(r'target triple = "(\w[^"\n]*)"', source.text)
-        if "unknown" != triple[:7]
-    }
-    if len(named) == 1 and not re.fullmatch(_CPUS, min(named).partition("-")[0]):
-        return min(named)
-    found = [triple for triple, clues in _CLUES.items() if re.search(clues, source.text)]
-    # Other GPUs' front ends use SPIR's calling conventions too.
-    if len(found) > 1 and "spirv" in found:
-        found.remove("spirv")
+def _guess(module: Module) -> str:
+    """A log's dump of one function may have no clues of its own. Then the whole file is searched."""
+    source = module.source
+    found = _candidates(source, module.start, module.end) or _candidates(source, 0, len(source.text))
     if len(found) != 1:
         problem = (
             f"could be {' or '.join(found)}" if found else "has no triple and nothing that gives it away"
         )
         raise InputError(f"cannot tell the target: the file {problem}", source, hint=_HINT)
     return found[0]
+
+
+@lru_cache(maxsize=2)
+def _candidates(source: Source, start: int, end: int) -> list[str]:
+    text = source.text[start:end]
+    # Another module's CPU triple, such as the host's beside a kernel, says nothing about this one.
+    named = sorted(set(re.findall(r'target triple = "((?:amdg|nvptx|spir)[^"\n]*)"', text)))
+    if len(named) == 1:
+        return named
+    for clues in (_STRONG_CLUES, _WEAK_CLUES):
+        if found := [triple for triple, pattern in clues.items() if re.search(pattern, text)]:
+            return found
+    return []

@@ -1,0 +1,58 @@
+"""Masking and remembering shapes must give just what the grammars give."""
+
+import pytest
+from lark import Lark
+from lark.common import ParserConf
+from lark.parsers import lalr_analysis
+from samples import SAMPLES
+
+from mirtool import api
+from mirtool.syntax.grammar import grammar_path, load_parser
+from mirtool.syntax.llvm_shapes import llvm_shapes
+from mirtool.syntax.mir_shapes import mir_shapes
+
+
+@pytest.mark.parametrize("name", ["llvm", "mir"])
+def test_the_grammar_has_no_conflicts(name):
+    rules = Lark.open(grammar_path(name), parser="lalr", lexer="basic").rules
+    # Lark only raises on a shift/reduce conflict when it is strict.
+    analyzer = lalr_analysis.LALR_Analyzer(ParserConf(rules, {}, ["start"]), strict=True)
+    analyzer.compute_lalr()
+    assert analyzer.parse_table.states
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
+def test_parsing_an_instruction_itself_gives_its_remembered_shape(path):
+    functions = list(api.read(path).functions())
+    assert functions
+    for function in functions:
+        reader = mir_shapes() if function.is_machine else llvm_shapes()
+        for instruction in function.instructions():
+            (direct,) = reader.parse(f" {instruction.text}").shapes
+            words = reader.word_pattern.findall(f"\n {instruction.text}")
+            assert direct.template.format(*words) == instruction.text
+            assert (direct.opcode, direct.type, direct.memory) == (
+                instruction.opcode,
+                instruction.shape.type,
+                instruction.shape.memory,
+            )
+            assert [words[slot] for slot in direct.read_slots] == [
+                instruction.words[slot] for slot in instruction.shape.read_slots
+            ]
+            assert [(o.kind, o.type, o.template.format(*words)) for o in direct.operands] == [
+                (o.kind, o.type, instruction.spell(o)) for o in instruction.shape.operands
+            ]
+
+
+def test_a_grammar_loads_where_no_cache_can_be_written(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert load_parser("mir", None).parse("S_ENDPGM 0").children
+
+
+def test_a_damaged_cache_is_replaced(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    load_parser("mir", None)
+    (cache,) = (tmp_path / "mirtool").iterdir()
+    cache.write_bytes(cache.read_bytes()[:500])
+    assert load_parser("mir", None).parse("S_ENDPGM 0").children
