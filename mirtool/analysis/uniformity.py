@@ -85,7 +85,6 @@ class _Propagation:
         self.target = result.target
         self.cycles = result.cycles
         self.cautious = cautious
-        self.phis: list[Instruction] = []
         # A scalar is never divergent. But read as a lane mask it may give each lane a different bit,
         # so it passes through the worklist like the others, to the users that read it so.
         self.scalars: set[Value] = set()
@@ -99,8 +98,11 @@ class _Propagation:
             for terminator, loop in waiting_loops(self.cycles, self.target):
                 self.mark_divergent_exit(loop, terminator.block)
         self.follow_values()
-        if not self.cycles.top_level and all(phi in self.result.causes for phi in self.phis):
-            return  # Branches could only make phis divergent.
+        phis = (phi for block in self.function.blocks for phi in block.phis)
+        if not self.new_branches or (
+            not self.cycles.top_level and all(phi in self.result.causes for phi in phis)
+        ):
+            return  # Without cycles, a branch can only make phis divergent.
         finder = JoinFinder(self.cycles, self.result.dominators)
         while self.new_branches:
             branches, self.new_branches = self.new_branches, []
@@ -112,7 +114,6 @@ class _Propagation:
         target, judges = self.target, self.target.judges()
         for position, argument in enumerate(self.function.arguments):
             if target.argument_rule(position).divergent:
-                self.result.divergent_values.add(argument)
                 self.new_values.append(argument)
         if self.function.is_machine:
             self.scalars = set(filter(target.is_scalar, self.function.values.values()))
@@ -121,7 +122,6 @@ class _Propagation:
             ]
             self.result.mixed_by_origin.update(self.new_values)
         for block in self.function.blocks:
-            self.phis += block.phis
             for instruction in block.instructions:
                 judge = judges[instruction.shape.opcode]
                 if judge and (rule := judge(instruction)):
@@ -138,21 +138,20 @@ class _Propagation:
         if instruction.shape.is_terminator and instruction.block not in result.divergent_branches:
             result.divergent_branches[instruction.block] = instruction
             self.new_branches.append(instruction.block)
-        for value in instruction.results:
-            if uniform_results and instruction.results.index(value) in uniform_results:
-                continue
-            if value not in self.scalars:
-                result.divergent_values.add(value)
-            self.new_values.append(value)
+        if uniform_results:
+            self.new_values += [
+                v for position, v in enumerate(instruction.results) if position not in uniform_results
+            ]
+        else:
+            self.new_values += instruction.results
 
     def follow_values(self) -> None:
-        causes = self.result.causes
+        causes, scalars, mark = self.result.causes, self.scalars, self.mark
         for value in self.new_values:  # The list grows as we walk it. Nearest first keeps chains short.
             for user in value.users:
-                if user not in causes and (
-                    value not in self.scalars or self.target.reads_lane_bits(user, value)
-                ):
-                    self.mark(user, value)
+                if user not in causes and (value not in scalars or self.target.reads_lane_bits(user, value)):
+                    mark(user, value)
+        self.result.divergent_values |= set(self.new_values) - scalars
         self.new_values.clear()
 
     def mark_join(self, join: Join) -> None:

@@ -28,6 +28,7 @@ class Inputs:
         self.target = target
         self.failed = False
         self.allows_no_functions = False
+        self.keeps_functions = False  # Else a result is good only until the next is asked for.
         self._told: set[str] = set()
         self._skips: Counter[str] = Counter()
         self._several_files = False
@@ -90,7 +91,8 @@ class Inputs:
         with Progress(len(definitions), "functions") as progress:
             for definition in definitions:
                 try:
-                    result = work(definition.parse())
+                    function = definition.parse()
+                    result = work(function)
                 except InputError as error:
                     if definition.module.title and error.line:
                         self._skip(definition.module, error)
@@ -100,6 +102,8 @@ class Inputs:
                     worked = True
                     progress.clear()
                     yield result
+                    if not self.keeps_functions:
+                        function.discard()
                 progress.advance()
         if unnoted := sum(max(count - _NOTES_FOR_EACH_REASON, 0) for count in self._skips.values()):
             self.note(InputError(f"skipped {unnoted} more dumps for the same reasons", file.source))

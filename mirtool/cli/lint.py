@@ -27,6 +27,7 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
       llc -print-after-all kernel.ll 2>&1 | mirtool lint
     """
     found = False
+    inputs.keeps_functions = True
 
     def damaged() -> Iterator[Findings]:
         nonlocal found

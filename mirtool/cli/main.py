@@ -44,7 +44,7 @@ def run() -> None:
     for name in ("SIGINT", "SIGPIPE"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
-    # The IR is full of reference cycles. Collecting as often as Python does by default costs a third more.
+    # The IR is full of reference cycles. We cut those ourselves, so Python need seldom look for any.
     gc.set_threshold(500_000, 20, 100)
     try:
         main(prog_name="mirtool")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mirtool.ir.shape import OTHER, Operand, Shape
+from mirtool.ir.shape import OTHER, Operand, Shape, Words
 from mirtool.ir.source import InputError, Source
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Instruction:
 
     __slots__ = ("block", "line", "reads", "results", "shape", "words")
 
-    def __init__(self, shape: Shape, words: list[str], block: Block, line: int) -> None:
+    def __init__(self, shape: Shape, words: Words, block: Block, line: int) -> None:
         self.shape = shape
         self.words = words
         self.block = block
@@ -148,7 +148,6 @@ class Function:
         self.values: dict[str, Value] = {}
         self.block_named: dict[str, Block] = {}
         self.phi_edges: dict[Instruction, dict[Value | str, list[Block]]] = {}  # Filled on demand.
-        self.declared_registers: Sequence[str] = ()  # Those of MIR's `registers:` table, in its order.
         self.not_ssa: InputError | None = None  # Why it is not in SSA form, if it is not.
 
     @property
@@ -158,6 +157,18 @@ class Function:
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions
+
+    def discard(self) -> None:
+        """Cut the reference cycles of a function that is no longer needed, and leave it empty.
+
+        Its memory is then freed at once. Python's cycle collector would take a quarter of a long run.
+        """
+        for value in self.values.values():
+            value.definition = None
+            value.users.clear()
+        for block in self.blocks:
+            block.instructions, block.successors, block.predecessors = [], [], []
+        self.blocks, self.values, self.block_named, self.phi_edges = [], {}, {}, {}
 
     def value(self, name: str) -> Value:
         """By its name, with or without the `%`."""

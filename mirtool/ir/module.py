@@ -72,6 +72,11 @@ class Definition(ABC):
         self.end = end
         self.line = module.source.line_at(start)
 
+    @property
+    def declared_registers(self) -> Mapping[str, str]:
+        """The class of each register in MIR's `registers:` table, in its order."""
+        return {}
+
     def mentions(self, text: str) -> bool:
         return self.module.source.text.find(text, self.start, self.end) >= 0
 

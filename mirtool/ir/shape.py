@@ -6,6 +6,8 @@ an index into the words, and spells text with *templates* for `str.format`.
 
 from typing import Literal, NamedTuple
 
+Words = tuple[str, ...]
+
 
 class Type(NamedTuple):
     """As much of a type as any answer depends on. A vector describes its element."""

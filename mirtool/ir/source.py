@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 
 MAX_FILE_BYTES = 1 << 30
 MAX_NESTING = 256
 MAX_CYCLE_DEPTH = 1000
 
 BYTE_ORDER_MARK = "\ufeff"
+_STRETCH = 2048
 
 
 class InputError(Exception):
@@ -41,21 +43,21 @@ class Source:
         self.text = saved.removeprefix(BYTE_ORDER_MARK)
         if "\r" in saved:
             self.text = self.text.replace("\r\n", "\n")
-        self._last_offset = 0
-        self._last_line = 1
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        """The line on which each stretch of the text starts."""
+        stretches = range(0, len(self.text), _STRETCH)
+        return list(accumulate((self.text.count("\n", at, at + _STRETCH) for at in stretches), initial=1))
+
     def line_at(self, offset: int) -> int:
-        # Readers ask in file order, so counting on from the last answer keeps them linear.
-        if offset < self._last_offset:
-            self._last_line -= self.text.count("\n", offset, self._last_offset)
-        else:
-            self._last_line += self.text.count("\n", self._last_offset, offset)
-        self._last_offset = offset
-        return self._last_line
+        return self._first_lines[offset // _STRETCH] + self.text.count(
+            "\n", offset - offset % _STRETCH, offset
+        )
 
     def error_at(self, offset: int, message: str, hint: str = "") -> InputError:
         column = offset - self.text.rfind("\n", 0, offset)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from mirtool import api
 from mirtool.render.check_patterns import NOTHING_ELSE, Check, Piece, Regex, Register, split, whole_line
 from mirtool.syntax.check_comments import split_comment
-from mirtool.syntax.mir_module import FIRST_BLOCK
+from mirtool.syntax.landmarks import FIRST_BLOCK
 
 # Keyed by the function's position in the test.
 Blocks = dict[int, list[Check]]

@@ -33,10 +33,9 @@ def comparison_text(comparison: Comparison) -> str:
         elif difference.is_divergent and difference.is_first_cause and searched <= MAX_WITNESS_SEARCHES:
             pieces.append(indent(NO_WITNESS, "  "))
     if comparison.unmatched:
-        pieces.append(
-            f"{function.source.name}:{function.definition.line}: in {function.name}: {comparison.unmatched} verdicts "
-            "were not compared, since LLVM rewrote the function as it read it\n"
-        )
+        place = f"{function.source.name}:{function.definition.line}: in {function.name}:"
+        why = "since LLVM rewrote the function as it read it"
+        pieces.append(f"{place} {comparison.unmatched} verdicts were not compared, {why}\n")
     return "".join(pieces)
 
 

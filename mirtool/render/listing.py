@@ -72,7 +72,7 @@ def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -
     """Cycles and users recur here, so long ones are cut short. That keeps the list linear in the input."""
     is_machine = result.function.is_machine
     indent = "" if is_machine else "  "
-    spell_user = cache(lambda user: shorten(spelling.instruction(user)))
+    spell = cache(lambda user: shorten(spelling.instruction(user)))
     spell_cycle = cache(
         lambda cycle: shorten(spelling.cycle(cycle)) if like_llvm else spelling.cycle_name(cycle)
     )
@@ -88,8 +88,8 @@ def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -
                 if definition.block in llvm_lists(c) and not (is_divergent and _is_assumed(result, c))
             )
         for cycle in cycles if like_llvm else cycles[-1:]:
-            yield f"Value         :{indent}{f'{spelling.value(value)}: ' * is_machine}{spell_user(definition)}"
-            yield f"Used by       :{indent}{spell_user(user)}"
+            yield f"Value         :{f'{spelling.value(value)}: ' if is_machine else indent}{spell(definition)}"
+            yield f"Used by       :{indent}{spell(user)}"
             yield f"Outside cycle :{spell_cycle(cycle)}\n"
 
 

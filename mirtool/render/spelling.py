@@ -9,7 +9,6 @@ from mirtool.ir.shape import Shape
 from mirtool.syntax.llvm_module import unquote
 from mirtool.syntax.numbering import is_debug_call, llc_names
 
-
 _LONGEST_REPEATED = 400
 
 

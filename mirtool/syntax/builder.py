@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
-from mirtool.ir.shape import Shape
+from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import InputError
 
 
@@ -38,7 +38,7 @@ class FunctionBuilder:
         self.function.blocks.append(block)
         return block
 
-    def add(self, shape: Shape, words: list[str], block: Block, line: int) -> Instruction:
+    def add(self, shape: Shape, words: Words, block: Block, line: int) -> Instruction:
         instruction = Instruction(shape, words, block, line)
         block.instructions.append(instruction)
         values = self.values
@@ -49,6 +49,7 @@ class FunctionBuilder:
                 self.defined_twice(value, instruction)
             value.definition = instruction
             value.type = result.type
+            value.register_class = result.register_class
             instruction.results += (value,)
         reads = instruction.reads
         for slot in shape.read_slots:
@@ -67,7 +68,7 @@ class FunctionBuilder:
     def block_key(self, word: str) -> str:
         return plain_name(word)
 
-    def named_blocks(self, shape: Shape, words: list[str], line: int) -> list[Block]:
+    def named_blocks(self, shape: Shape, words: Words, line: int) -> list[Block]:
         """The blocks that a statement names. From here on `block_named` knows their spellings."""
         known = self.function.block_named
         blocks = []

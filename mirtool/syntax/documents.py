@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 from mirtool.ir.module import Module
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source, decode
+from mirtool.syntax.landmarks import BODY, DEFINE, DUMP, FIRST_BLOCK, at_line_starts
 from mirtool.syntax.llvm_module import LlvmModule
-from mirtool.syntax.mir_module import BODY, DUMP, FIRST_BLOCK, MirModule
 
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
@@ -118,7 +118,7 @@ def _sections(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _later_modules(text: str, start: int, end: int) -> Iterator[int]:
-    """After a function, a new module starts at a name, at a repeated heading, or where IR gives way to MIR."""
+    """After a function, a module starts at a name, at a repeated heading, or where IR gives way to MIR."""
     first = _LANDMARK.match("\n" + text[start : start + 20])
     seen = {first[1]} if first else set()
     for landmark in _LANDMARK.finditer(text, start, end):
@@ -140,13 +140,14 @@ def _banners(text: str) -> Iterator[re.Match[str]]:
 
 
 def _module(source: Source, start: int, end: int, title: str) -> Module:
-    text = source.text
+    def has(pattern: re.Pattern[str]) -> bool:
+        return any(at_line_starts(pattern, source.text, start, end))
 
-    def starts_a_line(pattern: re.Pattern[str]) -> bool:
-        places = (match.start() for match in pattern.finditer(text, start, end))
-        return any(not text[max(start, at - 40) : at].rpartition("\n")[2].strip() for at in places)
+    is_machine = has(BODY) or has(DUMP)
+    if not is_machine and not has(DEFINE):
+        is_machine = bool(FIRST_BLOCK.search(source.text, start, end)) or has(re.compile(r"--- \|"))
+    if not is_machine:
+        return LlvmModule(source, start, end, title)
+    from mirtool.syntax.mir_module import MirModule  # Start-up is most of the time on a small file.
 
-    is_machine = starts_a_line(BODY) or starts_a_line(DUMP)
-    if not is_machine and not starts_a_line(re.compile(r"define\s")):
-        is_machine = bool(FIRST_BLOCK.search(text, start, end)) or starts_a_line(re.compile(r"--- \|"))
-    return (MirModule if is_machine else LlvmModule)(source, start, end, title)
+    return MirModule(source, start, end, title)

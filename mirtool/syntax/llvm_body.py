@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from mirtool.ir.model import Block, Function
 from mirtool.ir.module import Definition
-from mirtool.ir.shape import Shape
+from mirtool.ir.shape import Shape, Words
 from mirtool.syntax.builder import FunctionBuilder
 
 
 class LlvmBuilder(FunctionBuilder):
-    def __init__(self, definition: Definition, header: Shape, words: list[str]) -> None:
+    def __init__(self, definition: Definition, header: Shape, words: Words) -> None:
         super().__init__(definition)
         # What has no name takes the next number. These track how far we have looked for the last one.
         self._number = -1
@@ -22,7 +22,7 @@ class LlvmBuilder(FunctionBuilder):
             self.values[name].type = parameter.type
             self.function.arguments.append(self.values[name])
 
-    def build(self, statements: Iterable[tuple[Shape, list[str], int]], last_line: int) -> Function:
+    def build(self, statements: Iterable[tuple[Shape, Words, int]], last_line: int) -> Function:
         block: Block | None = None
         add = self.add
         for shape, words, line in statements:
@@ -40,7 +40,7 @@ class LlvmBuilder(FunctionBuilder):
                 name = self._next_number()
                 block = self.start_block(name, name, line)
             if shape.written and shape.written[0].slot < 0:
-                words = [*words, "%" + self._next_number()]
+                words = (*words, "%" + self._next_number())
             add(shape, words, block, line)
             if shape.is_terminator:
                 block = None

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import Definition, Module, Parameter, Signature, SourceLocation
-from mirtool.ir.shape import Shape
+from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import InputError, decode, encode
+from mirtool.syntax.landmarks import DEFINE, at_line_starts, starts_line
 from mirtool.syntax.llvm_body import LlvmBuilder
 from mirtool.syntax.llvm_shapes import llvm_shapes
 from mirtool.syntax.metadata import Metadata
 
 _NAME = r'@("[^"\n]*+"|[^\s(",]++)'
-_DEFINE = re.compile(r"define\s")
 # The brace that opens the body is the first one that a type does not follow.
 _HEADER = re.compile(
     rf'(?:[^@";]++|"[^"\n]*+"|;.*)*+{_NAME}(?:[^{{";]++|"[^"\n]*+"|;.*|'
@@ -44,9 +44,12 @@ class LlvmModule(Module):
         text, position = self.source.text, self.start
         found: list[LlvmDefinition] = []
         outside_from = position
-        while define := _DEFINE.search(text, position, self.end):
+        while define := DEFINE.search(text, position, self.end):
             position = define.end()
-            if not self._starts_statement(define.start()):
+            follows_brace = text[max(outside_from, define.start() - 4) : define.start()].strip() == "}"
+            if not (
+                starts_line(text, define.start()) or (follows_brace and define.start() < outside_from + 4)
+            ):
                 continue
             self._check_no_code(outside_from, define.start())
             header = _HEADER.match(text, position, self.end)
@@ -57,10 +60,6 @@ class LlvmModule(Module):
         if found:
             self._check_no_code(outside_from, self.end)
         return found
-
-    def _starts_statement(self, offset: int) -> bool:
-        before = self.source.text[max(self.start, offset - 200) : offset].rpartition("\n")[2]
-        return before.strip() in ("", "}")
 
     def _closing_brace(self, position: int, header: int) -> int:
         depth = 1
@@ -77,8 +76,7 @@ class LlvmModule(Module):
 
     def _lines_with(self, pattern: str) -> Iterator[re.Match[str]]:
         """Matches of a pattern that stand first on their line."""
-        matches = re.compile(pattern).finditer(self.source.text, self.start, self.end)
-        return (match for match in matches if self._starts_statement(match.start()))
+        return at_line_starts(re.compile(pattern), self.source.text, self.start, self.end)
 
     @cached_property
     def triple(self) -> str:
@@ -149,7 +147,7 @@ class LlvmDefinition(Definition):
         self._body = body
 
     @cached_property
-    def _header(self) -> tuple[Shape, list[str]]:
+    def _header(self) -> tuple[Shape, Words]:
         source = self.module.source
         try:
             ((shape, words, _),) = llvm_shapes().statements(source, self.start, self._body - 1, whole=True)
@@ -162,8 +160,8 @@ class LlvmDefinition(Definition):
     @cached_property
     def signature(self) -> Signature:
         shape, words = self._header
-        flags = [flag.format(*words) for flag in shape.flags]
-        attributes = self.module.attributes(" ".join(flag for flag in flags if flag[0] not in "@!"))
+        flags = [flag.format(*words) if "{" in flag else flag for flag in shape.flags]
+        attributes = self.module.attributes(" ".join([flag for flag in flags if flag[0] not in "@!"]))
         if self._spelling in self.module.metadata.annotated_kernels:
             attributes = {**attributes, "ptx_kernel": ""}
         size: tuple[int, ...] = ()

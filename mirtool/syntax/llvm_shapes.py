@@ -166,11 +166,8 @@ class LlvmShapes(ShapeReader):
     def type(self, _parts: list[Any]) -> Type:
         return OTHER
 
-    def scalar_type(self, parts: list[Token]) -> Type:
-        name = parts[0].rstrip()
-        if name[1:].isdigit():
-            return Type("integer", int(name[1:10]))
-        return Type("float", _FLOAT_BITS[name]) if name in _FLOAT_BITS else OTHER
+    def plain_type(self, parts: list[Token]) -> Type:
+        return _plain_type(parts[0].strip("<> "))
 
     def pointer_type(self, parts: list[Any]) -> Type:
         space = parts[-1].partition("(")[2].partition(")")[0].strip() or "0"
@@ -183,6 +180,20 @@ class LlvmShapes(ShapeReader):
     def function_type(self, parts: list[Any]) -> Type:
         """It stands where a call gives its result's type, so that is all we keep."""
         return parts[0] if isinstance(parts[0], Type) else VOID
+
+
+@cache
+def _plain_type(text: str) -> Type:
+    """From `i32`, or from a vector's `4 x float`."""
+    count, _, name = text.rpartition(" x ")
+    length = int(count[:9] or 0)
+    if name[1:].isdigit():
+        return Type("integer", int(name[1:10]), None, length)
+    return (
+        Type("float", _FLOAT_BITS[name], None, length)
+        if name in _FLOAT_BITS
+        else OTHER._replace(length=length)
+    )
 
 
 def _result_type(kind: str, opcode: str, types: list[Type], operands: list[Operand]) -> Type:

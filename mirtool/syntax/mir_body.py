@@ -1,11 +1,11 @@
 """Read the body of a function in Machine IR."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
-from mirtool.ir.shape import OTHER, Shape
+from mirtool.ir.shape import OTHER, Shape, Words
 from mirtool.syntax.builder import FunctionBuilder
 from mirtool.targets.amdgpu import opcodes
 
@@ -13,18 +13,14 @@ _NOT_SSA = "only cycles can do without it; stop llc earlier, as with -stop-befor
 
 
 class MirBuilder(FunctionBuilder):
-    def __init__(
-        self, definition: Definition, register_classes: Mapping[str, str], says_not_ssa: bool
-    ) -> None:
+    def __init__(self, definition: Definition, says_not_ssa: bool) -> None:
         super().__init__(definition)
-        self._register_classes = register_classes
-        self.function.declared_registers = list(register_classes)
-        self._listed: dict[Block, list[tuple[Shape, list[str], int]]] = {}
+        self._listed: dict[Block, list[tuple[Shape, Words, int]]] = {}
         if says_not_ssa:
             message = f"{definition.name} is not in SSA form"
             self.function.not_ssa = self.source.error_on(definition.line, message, hint=_NOT_SSA)
 
-    def build(self, statements: Iterable[tuple[Shape, list[str], int]]) -> Function:
+    def build(self, statements: Iterable[tuple[Shape, Words, int]]) -> Function:
         block: Block | None = None
         for shape, words, line in statements:
             if shape.role == "label":
@@ -36,7 +32,10 @@ class MirBuilder(FunctionBuilder):
             elif shape.role == "successors":
                 self._listed.setdefault(block, []).append((shape, words, line))
             else:
-                self._note_classes(self.add(shape, words, block, line))
+                instruction = self.add(shape, words, block, line)
+                for result in shape.written:
+                    if result.subregister:
+                        self._not_ssa(instruction, f"only a part of {words[result.slot]} is written here")
         if block is None:
             self.start_block("bb.0", "bb.0", self.function.definition.line)
         for block in self.function.blocks:
@@ -54,13 +53,6 @@ class MirBuilder(FunctionBuilder):
     def _not_ssa(self, instruction: Instruction, why: str) -> None:
         message = f"{self.function.name} is not in SSA form: {why}"
         self.function.not_ssa = self.function.not_ssa or instruction.error(message, hint=_NOT_SSA)
-
-    def _note_classes(self, instruction: Instruction) -> None:
-        for result, value in zip(instruction.shape.written, instruction.results, strict=True):
-            if result.register_class:
-                value.register_class = result.register_class
-            if result.subregister:
-                self._not_ssa(instruction, f"only a part of {value.name} is written here")
 
     def _successors(self, block: Block) -> list[Block]:
         """Those that the block lists. With no list, those that it branches or falls through to."""
@@ -90,7 +82,9 @@ class MirBuilder(FunctionBuilder):
                 and (value.register_class != "_" or value.type != OTHER)
             ):
                 continue
-            value.register_class = value.register_class or self._register_classes.get(value.name, "")
+            value.register_class = value.register_class or self.function.definition.declared_registers.get(
+                value.name, ""
+            )
             for user in dict.fromkeys(value.users):
                 for operand in user.shape.operands:
                     if operand.kind == "value" and user.words[operand.slot] == value.name:

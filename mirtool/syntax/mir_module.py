@@ -10,14 +10,11 @@ from itertools import pairwise
 
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import Definition, Module, Signature, SourceLocation
+from mirtool.syntax.landmarks import BODY, DUMP, FIRST_BLOCK, at_line_starts, starts_line
 from mirtool.syntax.llvm_module import LlvmDefinition, LlvmModule
 from mirtool.syntax.mir_body import MirBuilder
 from mirtool.syntax.mir_shapes import mir_shapes
 from mirtool.targets.amdgpu import opcodes
-
-BODY = re.compile(r"body:[ \t]*+\|[-+\d]*+.*")
-DUMP = re.compile(r"# Machine code for function (.*):(.*)")
-FIRST_BLOCK = re.compile(r"^(?:\d++B)?[ \t]*+bb\.\d++[^\n:]*+:", re.M)
 
 _DOCUMENT = re.compile(r"\n(?:---|\.\.\.)(?=\s)")
 _NAME = re.compile(
@@ -63,7 +60,7 @@ class MirModule(Module):
         for start, end in pairwise(starts):
             if start == self.ir.start < self.ir.end:
                 continue
-            body = next((b for b in BODY.finditer(text, start, end) if _starts_line(text, b.start())), None)
+            body = next(at_line_starts(BODY, text, start, end), None)
             header_end = body.start() if body else end
             # The key on the file's first line has no line break before it.
             name = _NAME.search("\n" + text[start:header_end]) or _NAME.search(text, header_end, end)
@@ -82,7 +79,7 @@ class MirModule(Module):
         text, position = self.source.text, self.start
         while header := DUMP.search(text, position, self.end):
             position = header.end()
-            if not _starts_line(text, header.start()):
+            if not starts_line(text, header.start()):
                 continue
             position = text.find("# End machine code", position, self.end)
             if position < 0:
@@ -112,10 +109,6 @@ class MirModule(Module):
         return self.ir.locations(instruction)
 
 
-def _starts_line(text: str, offset: int) -> bool:
-    return not text[max(0, offset - 40) : offset].rpartition("\n")[2].strip()
-
-
 class MirDefinition(Definition):
     module: MirModule
 
@@ -141,14 +134,14 @@ class MirDefinition(Definition):
     def parse(self) -> Function:
         source = self.module.source
         says_not_ssa = self._says_not_ssa or bool(_NOT_SSA.search(source.text, *self._header))
-        builder = MirBuilder(self, self._register_classes(), says_not_ssa)
+        builder = MirBuilder(self, says_not_ssa)
         function = builder.build(mir_shapes().statements(source, *self._body))
         if _ONLY_SPACE.fullmatch(source.text, self.end):
             self._check_not_cut_short(function)
         return function
 
     def _check_not_cut_short(self, function: Function) -> None:
-        """MIR need not end with a terminator or with `...`. But what llc writes does, and no opcode is partial."""
+        """MIR need not end with a terminator or `...`. But what llc writes does, and no opcode is partial."""
         source = self.module.source
         last = next(reversed(function.blocks[-1].instructions), None)
         is_from_llc = source.text.find("\nhasWinCFI:", *self._header) >= 0
@@ -158,7 +151,8 @@ class MirDefinition(Definition):
             message = f"the file ends in the middle of {self.name}"
             raise source.error_at(len(source.text.rstrip()), message, "it may have been cut short")
 
-    def _register_classes(self) -> dict[str, str]:
+    @cached_property
+    def declared_registers(self) -> dict[str, str]:
         table = _REGISTERS.search(self.module.source.text, *self._header)
         if not table:
             return {}

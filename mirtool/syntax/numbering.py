@@ -5,7 +5,7 @@ from mirtool.ir.model import Function, Instruction
 
 def llc_names(function: Function) -> dict[str, str]:
     """llc numbers registers by their first appearance and blocks by their position."""
-    order = dict.fromkeys([*function.declared_registers, *function.values])
+    order = dict.fromkeys([*function.definition.declared_registers, *function.values])
     names = {name: f"%{number}" if name[1:].isdecimal() else name for number, name in enumerate(order)}
     return names | {word: f"%bb.{block.index}" for word, block in function.block_named.items()}
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from lark import Token
 from lark.exceptions import UnexpectedCharacters, UnexpectedToken
 
-from mirtool.ir.shape import Shape
+from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import MAX_NESTING, InputError, Source
 from mirtool.syntax.grammar import load_parser
 
@@ -87,13 +87,13 @@ class ShapeReader:
 
     def statements(
         self, source: Source, start: int, end: int, *, whole: bool = False
-    ) -> Iterator[tuple[Shape, list[str], int]]:
+    ) -> Iterator[tuple[Shape, Words, int]]:
         """The shape, words and line of each statement in a stretch of the file."""
         if len(self._stand_ins) > _MAX_REMEMBERED or len(self._passages) > _MAX_REMEMBERED:
             self._stand_ins.clear()
             self._passages.clear()
         parts = self.word_pattern.split("\n" + source.text[start:end])
-        words = parts[1::2]
+        words = tuple(parts[1::2])
         parts[1::2] = map(self._stand_ins.__getitem__, words)
         passages = self._passages
         taken, line = 0, source.line_at(start)
@@ -152,9 +152,7 @@ class ShapeReader:
         joined = "".join(pieces).strip()
         return " ".join(filter(None, map(str.strip, joined.split("\n")))) if "\n" in joined else joined
 
-    def _locate(
-        self, fault: Malformed, words: list[str], source: Source, start: int, line: int
-    ) -> InputError:
+    def _locate(self, fault: Malformed, words: Words, source: Source, start: int, line: int) -> InputError:
         """Carry an error from the masked text back to the user's own."""
         offset = start
         for _ in range(line - source.line_at(start)):

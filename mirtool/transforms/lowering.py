@@ -31,11 +31,10 @@ Region = tuple[dict[Block, None], list[Block]]  # Its blocks, and its entries.
 
 def lower_divergence(uniformity: Uniformity, edits: Edits) -> None:
     function = uniformity.function
-    size = wave_size(function, uniformity.target.options)
     reads, phis = list(stale_reads(uniformity)), unlowered_phis(uniformity)
     if reads or phis:
         _check_stage(function, reads)
-        _Lowering(uniformity, edits, size).run(reads, phis)
+        _Lowering(uniformity, edits, wave_size(function, uniformity.target.options)).run(reads, phis)
 
 
 def _check_stage(function: Function, reads: list[StaleRead]) -> None:
@@ -189,7 +188,7 @@ def _spelled_type(value: Value) -> str:
 
 
 def _with_names(user: Instruction, names: dict[Value, str]) -> str:
-    words, template = user.words[:], user.shape.template
+    words, template = list(user.words), user.shape.template
     for operand in user.shape.operands:
         if (value := user.resolve(operand)) in names and isinstance(value, Value):
             words[operand.slot] = names[value]

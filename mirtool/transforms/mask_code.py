@@ -14,7 +14,7 @@ class MaskWriter:
         self._edits = edits
         self.wave_size = wave_size
         self.exec = "$exec_lo" if wave_size == 32 else "$exec"
-        names = (name[1:] for name in (*function.values, *function.declared_registers))
+        names = (name[1:] for name in (*function.values, *function.definition.declared_registers))
         self._numbers = count(1 + max((int(name[:18]) for name in names if name.isdecimal()), default=-1))
         self._registers: dict[object, str] = {}
         self._unwritten: list[Assignment | Phi[Assignment]] = []

@@ -47,10 +47,8 @@ class Shader:
         return self.rng.choice(values[-4:])
 
     def condition(self, divergent, register_class="_"):
-        salted = self.define(
-            "s32",
-            f"G_ADD {self.pick(self.numbers) if divergent else self.numbers[0]}, {self.lane if divergent else self.constants[1]}",
-        )
+        inputs = (self.pick(self.numbers), self.lane) if divergent else (self.numbers[0], self.constants[1])
+        salted = self.define("s32", f"G_ADD {', '.join(inputs)}")
         bit = self.define("s32", f"G_AND {salted}, {self.rng.choice(self.constants[1:3])}")
         return self.define("s1", f"G_ICMP intpred(eq), {bit}(s32), {self.constants[0]}", register_class)
 

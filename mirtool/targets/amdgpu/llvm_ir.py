@@ -15,6 +15,7 @@ _WAVE_INDEX = always_uniform("with the required work-group size, only these bits
 _SCALAR_OUTPUT = always_uniform("the assembly's constraint puts it in a scalar register")
 _VECTOR_OUTPUT = source("the assembly's constraint gives each lane its own register")
 _SCALAR_CONSTRAINT = r"=&?(?:s|r|\$?\{(?:s\d+|s\[[\d:]+\]|vcc\w*|exec\w*|m0|scc|ttmp.*|flat_scratch\w*)\})"
+_ID_X = "llvm.amdgcn.workitem.id.x"
 _SPECIAL_INTRINSICS = ("llvm.amdgcn.workitem.id.", "llvm.amdgcn.addrspacecast.nonnull", "llvm.read_")
 
 
@@ -66,13 +67,7 @@ class AmdgpuIr(GpuTarget):
         ]
         chosen = outputs if output is None else outputs[output : output + 1]
         is_scalar = all(re.fullmatch(_SCALAR_CONSTRAINT, constraint) for constraint in chosen)
-        # A boolean in a scalar register is a lane mask.
-        is_mask = call.shape.type.bits == 1 or (output is not None and self._extracts_boolean(call, output))
-        return _SCALAR_OUTPUT if is_scalar and not is_mask else _VECTOR_OUTPUT
-
-    def _extracts_boolean(self, call: Instruction, output: int) -> bool:
-        fields = re.search(r"\{([^{}]*)\}", call.text)
-        return bool(fields) and [f.strip() for f in fields[1].split(",")][output : output + 1] == ["i1"]  # type: ignore[index]
+        return _SCALAR_OUTPUT if is_scalar and not _gives_boolean(call, output) else _VECTOR_OUTPUT
 
     def _extraction_rule(self, extraction: Instruction) -> Rule | None:
         aggregate, index = extraction.operand(0), str(extraction.operand(1))
@@ -128,4 +123,8 @@ class AmdgpuIr(GpuTarget):
         return _WAVE_INDEX if drops_lane and (height * depth <= 1 or width.bit_count() == 1) else None
 
 
-_ID_X = "llvm.amdgcn.workitem.id.x"
+def _gives_boolean(call: Instruction, output: int | None) -> bool:
+    """A boolean in a scalar register is a lane mask."""
+    structure = re.search(r"\{([^{}]*)\}[^{}]* asm ", call.text)
+    fields = [field.strip() for field in structure[1].split(",")] if structure else []
+    return call.shape.type.bits == 1 or "i1" in (fields if output is None else fields[output : output + 1])

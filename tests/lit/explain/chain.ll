@@ -12,7 +12,7 @@
 ; UNIFORM: every lane of a kernel gets the same arguments
 ; CAUTIOUS: found no two converged lanes that differ
 ; WITNESS: witness: lane {{[0-9]+}} has %picked = {{[12]}}, but lane
-; TYPO: hint: did you mean %picked?
+; TYPO: hint: did you mean %picked
 ; SUMMARY: 9 89% 1 of 1 0 0 chain
 ; SUMMARY: 1 {{.*}}chain.ll:22: %id = call
 ; SUMMARY-NEXT: at kernel.py:30 (chain)
