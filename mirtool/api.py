@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from copy import copy
 from typing import TYPE_CHECKING
 
 from mirtool.analysis.cycles import Cycle, Cycles
 from mirtool.analysis.uniformity import Uniformity, analyze_uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.ir.module import Definition, Module
+from mirtool.ir.module import Definition
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source
 from mirtool.syntax import documents
-from mirtool.targets.base import TargetOptions
+from mirtool.targets.base import FROM_FILE, TargetOptions
 from mirtool.targets.select import target_for
 
 if TYPE_CHECKING:
@@ -48,8 +49,6 @@ __all__ = [
     "verify",
 ]
 
-FROM_FILE = TargetOptions()
-
 
 class File:
     """LLVM IR, MIR or a log of either. A function's body is read only when the function is asked for."""
@@ -58,13 +57,17 @@ class File:
         self.source = source
         self.modules = documents.modules(source)
 
-    def dumps(self, after: str | None = None) -> list[Module]:
-        """All modules, or those that a log prints after the named pass."""
-        return self.modules if after is None else documents.dumps_after(self.modules, after)
+    def select(self, *, after: str | None = None, before: str | None = None) -> File:
+        """The same log with only its dumps after, or before, the named pass."""
+        selected = copy(self)
+        for when, name in (("after", after), ("before", before)):
+            if name is not None:
+                selected.modules = documents.dumps_of_pass(selected.modules, when, name)
+        return selected
 
-    def definitions(self, name: str | None = None, *, after: str | None = None) -> list[Definition]:
+    def definitions(self, name: str | None = None) -> list[Definition]:
         """The functions, not yet read. There is at least one."""
-        found = [definition for module in self.dumps(after) for definition in module.definitions()]
+        found = [definition for module in self.modules for definition in module.definitions()]
         if not found:
             raise documents.nothing_to_read(self.source)
         if name is None:
@@ -74,12 +77,12 @@ class File:
             raise self.source.unknown_name("function", name, (definition.name for definition in found))
         return named
 
-    def functions(self, name: str | None = None, *, after: str | None = None) -> Iterator[Function]:
-        return (definition.parse() for definition in self.definitions(name, after=after))
+    def functions(self, name: str | None = None) -> Iterator[Function]:
+        return (definition.parse() for definition in self.definitions(name))
 
-    def function(self, name: str | None = None, *, after: str | None = None) -> Function:
+    def function(self, name: str | None = None) -> Function:
         """The one function of that name, or the file's only function."""
-        return only_one(self.definitions(name, after=after)).parse()
+        return only_one(self.definitions(name)).parse()
 
 
 def only_one(definitions: list[Definition]) -> Definition:

@@ -26,7 +26,8 @@ def loops(count: int) -> Lines:
     for n in range(count):
         start = f"%j{n - 1}" if n else "0"
         yield f"s{n}:\n  br label %h{n}\nh{n}:\n  %i{n} = phi i32 [ 0, %s{n} ], [ %j{n}, %h{n} ]"
-        yield f"  %j{n} = add i32 %i{n}, 1\n  %t{n} = xor i32 %id, {start}\n  %c{n} = icmp eq i32 %t{n}, %i{n}"
+        yield f"  %j{n} = add i32 %i{n}, 1\n  %t{n} = xor i32 %id, {start}"
+        yield f"  %c{n} = icmp eq i32 %t{n}, %i{n}"
         yield f"  br i1 %c{n}, label %s{n + 1}, label %h{n}"
     yield f"s{count}:\n  %last = add i32 %j{count - 1}, 0"
 

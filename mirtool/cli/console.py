@@ -8,9 +8,8 @@ from typing import TextIO
 import click
 
 from mirtool.ir.source import InputError, Source, encode
+from mirtool.render.plain import printable
 
-_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]"
-_PLAIN_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))
 _EXCERPT_WIDTH = 160
 _COLOURS = {
     r"\bDIVERGENT:|\berror:|\bUNSAFE\b|^counterexample\b|\bis divergent\b": "1;31",
@@ -21,13 +20,6 @@ _COLOURS = {
     r"^ALL VALUES UNIFORM|\bSAFE\b|^passed\b|\bis uniform\b|^\+ .*": "32",
     r"^- .*": "31",
 }
-
-
-def printable(text: str) -> str:
-    """Control characters and stray bytes from the input, spelled as LLVM escapes them."""
-    if text.isascii() and not text.encode().translate(None, _PLAIN_BYTES):
-        return text
-    return re.sub(_CONTROL, lambda found: "".join(f"\\{byte:02X}" for byte in encode(found[0])), text)
 
 
 def wants_colour(stream: TextIO) -> bool:

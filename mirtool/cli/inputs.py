@@ -14,7 +14,7 @@ from mirtool.ir.model import Function
 from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError
 from mirtool.syntax import documents
-from mirtool.targets.base import TargetOptions
+from mirtool.targets.base import FROM_FILE, TargetOptions
 
 Result = TypeVar("Result")
 
@@ -22,9 +22,16 @@ _NOTES_FOR_EACH_REASON = 3
 
 
 class Inputs:
-    def __init__(self, function: str | None, after: str | None, target: TargetOptions) -> None:
+    def __init__(
+        self,
+        function: str | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        target: TargetOptions = FROM_FILE,
+    ) -> None:
         self.function = function
-        self.after = after
+        self._after = after
+        self._before = before
         self.target = target
         self.failed = False
         self.allows_no_functions = False
@@ -40,18 +47,21 @@ class Inputs:
 
     def read(self, path: str) -> api.File:
         if path != "-":
-            return api.read(path)
+            return self.select(api.read(path))
         if sys.stdin.isatty():
             console.tell("mirtool: note: reading from the terminal; end with Ctrl-D")
-        return api.File(documents.source_from_stream(sys.stdin.buffer, "<stdin>"))
+        return self.select(api.File(documents.source_from_stream(sys.stdin.buffer, "<stdin>")))
+
+    def select(self, file: api.File) -> api.File:
+        return file.select(after=self._after, before=self._before)
 
     def one_function(self, path: str) -> Function:
-        return self.read(path).function(self.function, after=self.after)
+        return self.read(path).function(self.function)
 
     def function_with(self, path: str, name: str | None, line: int | None) -> Function:
         """The function that has a line, or a value or block. Without --function, only one may have it."""
         file = self.read(path)
-        definitions = file.definitions(self.function, after=self.after)
+        definitions = file.definitions(self.function)
         if line is not None:
             return next((d for d in reversed(definitions) if d.line <= line), definitions[0]).parse()
         if name and len(definitions) > 1:
@@ -113,13 +123,13 @@ class Inputs:
 
     def _definitions(self, file: api.File) -> list[Definition]:
         try:
-            for module in file.dumps(self.after):
+            for module in file.modules:
                 if module.title and not module.definitions():
                     line = file.source.line_at(module.start)
                     self._skip(
                         module, InputError("it has no whole function in LLVM IR or MIR", file.source, line)
                     )
-            return file.definitions(self.function, after=self.after)
+            return file.definitions(self.function)
         except InputError as error:
             # opt prints nothing for such a file and succeeds, and so must what stands in for it.
             is_harmless = self.allows_no_functions and isinstance(error, documents.NoFunctions)

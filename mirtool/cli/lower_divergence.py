@@ -5,6 +5,7 @@ import click
 from mirtool import api
 from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs
+from mirtool.cli.progress import Progress
 from mirtool.syntax.edits import Edits
 
 
@@ -45,12 +46,14 @@ def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) ->
 def _verify(inputs: Inputs, before: api.File, lowered: str) -> int:
     from mirtool.render.simulation import verification_text
 
-    after = api.parse(lowered, f"{before.source.name} (lowered)")
+    after = inputs.select(api.parse(lowered, f"{before.source.name} (lowered)"))
+    pairs = list(zip(before.definitions(inputs.function), after.definitions(inputs.function), strict=True))
     outcomes = set()
-    for pair in zip(
-        *(file.functions(inputs.function, after=inputs.after) for file in (before, after)), strict=True
-    ):
-        verification = api.verify(pair[0], pair[1], inputs.target)
-        console.tell(verification_text(verification).rstrip("\n"))
-        outcomes.add(verification.outcome)
+    with Progress(len(pairs), "functions") as progress:
+        for old, new in pairs:
+            verification = api.verify(old.parse(), new.parse(), inputs.target)
+            progress.clear()
+            console.tell(verification_text(verification).rstrip("\n"))
+            outcomes.add(verification.outcome)
+            progress.advance()
     return 1 if "counterexample" in outcomes else 3 if "undecided" in outcomes else 0

@@ -15,8 +15,10 @@ PATH = click.Path(allow_dash=True, readable=False)
 files = click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
 file = click.argument("file", default="-", type=PATH)
 
+function = click.option("--function", metavar="NAME", help="Only this function.")
+
 _SELECTION = [
-    click.option("--function", metavar="NAME", help="Only this function."),
+    function,
     click.option("--after", metavar="PASS", help="In a log, only the dumps after this pass."),
     click.option("--before", metavar="PASS", help="In a log, only the dumps before this pass."),
     click.option(
@@ -45,7 +47,7 @@ def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
         if after and before:
             raise click.UsageError("give --after or --before, not both")
         target = TargetOptions(triple, cpu, ",".join(features))
-        return command(Inputs(function, f"before:{before}" if before else after, target), **others)
+        return command(Inputs(function, after, before, target), **others)
 
     for option in reversed(_SELECTION):
         with_inputs = option(with_inputs)

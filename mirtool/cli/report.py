@@ -32,7 +32,7 @@ def command(inputs: Inputs, file: str, output: str) -> int:
         return 2
     with Progress(1, "pictures"):
         pictures = pictures_of(sections)
-    left_out = len(parsed.definitions(inputs.function, after=inputs.after)) - len(sections)
+    left_out = len(parsed.definitions(inputs.function)) - len(sections)
     console.write_file(output, page(os.path.basename(parsed.source.name), sections, pictures, left_out))
     if missing := [picture.why_missing for picture in pictures if not picture.svg]:
         console.tell(

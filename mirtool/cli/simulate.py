@@ -2,9 +2,8 @@
 
 import click
 
-from mirtool.cli import console, options
+from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
-from mirtool.render.json_format import document
 from mirtool.render.simulation import simulation_fields, simulation_text
 from mirtool.sim.program import CannotRun
 from mirtool.sim.simulate import simulate
@@ -91,7 +90,7 @@ def command(
         bound=max_steps or 0,
     )
     if format == "json":
-        console.show("".join(document("simulate", [simulation_fields(simulation)])), colour=False)
+        formats.show_json("simulate", [simulation_fields(simulation)])
     else:
         console.show(simulation_text(simulation))
     return 0

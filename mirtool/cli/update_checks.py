@@ -23,7 +23,8 @@ Note = Callable[[InputError], None]
 @click.option(
     "--check", is_flag=True, help="Write nothing. Name the stale files, and exit 1 if there are any."
 )
-def command(files: tuple[str, ...], check: bool) -> int:
+@options.function
+def command(files: tuple[str, ...], check: bool, function: str | None) -> int:
     """Rewrite the CHECK lines of lit tests in place.
 
     It serves RUN lines that pipe cycles, uniformity, lower-divergence, safe-to-sink or lint
@@ -34,12 +35,12 @@ def command(files: tuple[str, ...], check: bool) -> int:
       mirtool update-checks test.ll
       mirtool update-checks --check tests/*.ll
     """
-    inputs = Inputs(None, None, api.FROM_FILE)
+    inputs = Inputs()
     any_stale = False
     for path in files or ["-"]:
         try:
             source = inputs.read(path).source
-            text = updated(source, inputs.note)
+            text = updated(source, inputs.note, function and function.removeprefix("@"))
             is_stale = text != source.saved
             if not check and (is_stale or path == "-"):
                 console.write_file(path, text)
@@ -51,12 +52,12 @@ def command(files: tuple[str, ...], check: bool) -> int:
     return inputs.status or int(check and any_stale)
 
 
-def updated(source: Source, note: Note) -> str:
-    """The test with new checks."""
+def updated(source: Source, note: Note, only: str | None = None) -> str:
+    """The test with new checks for each function, or for the named one."""
     runs = list(run_lines(source))
     pipelines, reserved = _choose(source, runs, note)
     ours = {prefix for pipeline in pipelines for prefix in pipeline.run.prefixes} - reserved
-    bare = api.File(without_checks(source, ours))
+    bare = api.File(without_checks(source, ours, _lines_of(source, only)))
     try:
         expectations = [
             Expectation(
@@ -72,13 +73,23 @@ def updated(source: Source, note: Note) -> str:
             pipeline.output(source)
         raise
     try:
-        return with_checks(bare, expectations, Speller(ours | reserved))
+        return with_checks(bare, expectations, Speller(ours | reserved), only)
     except Conflict as conflict:
         raise source.error_on(
             conflict.line,
             f"the output for {conflict.function} differs from that of a RUN line with the same prefix",
             hint="give each a prefix of its own too, as in --check-prefixes=CHECK,WAVE32",
         ) from None
+
+
+def _lines_of(source: Source, name: str | None) -> range:
+    """A function's checks lie in it, or between it and the function before."""
+    if name is None:
+        return range(len(source.lines) + 1)
+    file = api.File(source)
+    own = api.only_one(file.definitions(name))
+    earlier = [definition.end for definition in file.definitions() if definition.end <= own.start]
+    return range(source.line_at(earlier[-1]) + 1 if earlier else 0, source.line_at(own.end) + 1)
 
 
 def _choose(source: Source, runs: Sequence[RunLine], note: Note) -> tuple[list[Pipeline], set[str]]:

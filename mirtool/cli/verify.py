@@ -7,12 +7,11 @@ from itertools import zip_longest
 import click
 
 from mirtool import api
-from mirtool.cli import console, options
+from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
 from mirtool.ir.module import Definition
 from mirtool.ir.source import InputError
-from mirtool.render.json_format import document
 from mirtool.render.simulation import verification_fields, verification_text
 from mirtool.sim.world import MAX_LANES
 from mirtool.validate.verify import LANES, RUNS, Obstacle, Verification, verify
@@ -66,8 +65,7 @@ def command(
                 progress.advance()
 
     if format == "json":
-        for piece in document("verify", map(verification_fields, verifications())):
-            console.show(piece, colour=False)
+        formats.show_json("verify", map(verification_fields, verifications()))
     else:
         for result in verifications():
             console.show(verification_text(result))
@@ -83,7 +81,7 @@ def _pairs(inputs: Inputs, original: api.File, changed: api.File) -> list[Pair]:
     """Functions of one name pair up in their order, since a log may dump each several times."""
     sides: dict[str, tuple[list[Definition], list[Definition]]] = {}
     for side, file in enumerate((original, changed)):
-        for definition in file.definitions(after=inputs.after):
+        for definition in file.definitions():
             sides.setdefault(definition.name, ([], []))[side].append(definition)
     if inputs.function is not None:
         name = inputs.function.removeprefix("@")

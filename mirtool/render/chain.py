@@ -7,8 +7,9 @@ from mirtool.analysis.causes import AtJoin
 from mirtool.analysis.explain import Explanation, Fact, Step, paths_to_join
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
+from mirtool.render.plain import shorten
 from mirtool.render.reasons import Wording, cycle_phrase, subject_name
-from mirtool.render.spelling import Spelling, excerpt, shorten
+from mirtool.render.spelling import Spelling, excerpt
 from mirtool.targets.base import Rule
 
 _LONGEST_PLAIN_RUN = 3

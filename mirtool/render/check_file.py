@@ -26,7 +26,7 @@ class Conflict(Exception):
         self.function = function
 
 
-def with_checks(file: api.File, runs: Sequence[Expectation], speller: Speller) -> str:
+def with_checks(file: api.File, runs: Sequence[Expectation], speller: Speller, only: str | None) -> str:
     definitions = file.definitions()
     edits = Edits(file.source)
     edits.insert_line(0, f"{'#' if definitions[0].module.is_machine else ';'} {NOTE}")
@@ -36,6 +36,8 @@ def with_checks(file: api.File, runs: Sequence[Expectation], speller: Speller) -
             readers.setdefault(prefix, set()).add(index)
     for position in sorted({position for run in runs for position in run.blocks}):
         definition = definitions[max(position, 0)]
+        if only not in (None, definition.name):
+            continue
         leader = "#" if definition.module.is_machine else ";"
         blocks = [run.blocks.get(position) for run in runs]
         usable = _agreeing(readers, blocks)

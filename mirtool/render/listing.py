@@ -8,7 +8,8 @@ from mirtool.analysis.cycles import Cycle, Cycles
 from mirtool.analysis.graph import reachable
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.render.spelling import Spelling, shorten, spelling_for
+from mirtool.render.plain import shorten
+from mirtool.render.spelling import Spelling, spelling_for
 
 DIVERGENT = "  DIVERGENT: "
 UNIFORM = " " * len(DIVERGENT)
@@ -88,7 +89,8 @@ def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -
                 if definition.block in llvm_lists(c) and not (is_divergent and _is_assumed(result, c))
             )
         for cycle in cycles if like_llvm else cycles[-1:]:
-            yield f"Value         :{f'{spelling.value(value)}: ' if is_machine else indent}{spell(definition)}"
+            register = f"{spelling.value(value)}: " if is_machine else indent
+            yield f"Value         :{register}{spell(definition)}"
             yield f"Used by       :{indent}{spell(user)}"
             yield f"Outside cycle :{spell_cycle(cycle)}\n"
 

@@ -20,7 +20,9 @@ from mirtool.analysis.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.render.chain import fact_line, fact_text, source_places
-from mirtool.render.dot import Picture, draw, uniformity_graph, visible, why_too_large
+from mirtool.render.dot import uniformity_graph
+from mirtool.render.layout import Picture, draw, why_too_large
+from mirtool.render.plain import visible
 from mirtool.render.reasons import Wording, cycle_phrase, subject_name
 from mirtool.render.summary import COLUMNS, TOP_SOURCES, cells
 

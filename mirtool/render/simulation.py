@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from mirtool.ir.model import Block, Instruction
 from mirtool.render.json_format import Json, function_fields, instruction_fields
+from mirtool.render.plain import shorten
 from mirtool.sim.program import Cell, Register
 from mirtool.sim.run import Moment
 from mirtool.sim.simulate import Simulation
@@ -42,7 +43,7 @@ def _json_number(cell: Cell) -> int | str | None:
 
 def _brief(instruction: Instruction) -> str:
     text = instruction.text.strip().partition(" :: ")[0].partition(", implicit-def")[0]
-    return text if len(text) <= _MAX_TEXT else text[: _MAX_TEXT - 3] + "..."
+    return shorten(text, _MAX_TEXT)
 
 
 def _at(instruction: Instruction) -> str:

@@ -6,14 +6,9 @@ from functools import cache, lru_cache
 from mirtool.analysis.cycles import Cycle
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.shape import Shape
+from mirtool.render.plain import shorten
 from mirtool.syntax.llvm_module import unquote
 from mirtool.syntax.numbering import is_debug_call, llc_names
-
-_LONGEST_REPEATED = 400
-
-
-def shorten(text: str, longest: int = _LONGEST_REPEATED) -> str:
-    return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 @lru_cache(maxsize=256)

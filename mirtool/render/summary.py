@@ -7,7 +7,7 @@ from mirtool.analysis.summary import Summary, summarize
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.render.chain import fact_line, fact_text, source_places
 from mirtool.render.json_format import Json, function_fields
-from mirtool.render.spelling import shorten
+from mirtool.render.plain import shorten
 
 COLUMNS = ("values", "divergent", "divergent branches", "divergent exits", "temporal uses")
 TOP_SOURCES = 5

@@ -1,7 +1,7 @@
 """Find and remove the comments that FileCheck reads as checks."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from mirtool.ir.source import Source
 from mirtool.syntax.edits import Edits
@@ -27,14 +27,14 @@ def has_checks(source: Source, prefix: str) -> bool:
     return bool(re.search(directive_pattern([prefix]), source.text))
 
 
-def without_checks(source: Source, prefixes: Collection[str]) -> Source:
-    """The file without the checks of these prefixes, and without our note."""
+def without_checks(source: Source, prefixes: Collection[str], lines: Container[int]) -> Source:
+    """The file without our note, and without the checks of these prefixes on these lines."""
     directive = re.compile(directive_pattern(prefixes))
     edits = Edits(source)
     for number, line in enumerate(source.lines, 1):
         if line.strip(";# \t") == NOTE:
             edits.set_line(number, None)
-        elif found := directive.search(line):
+        elif number in lines and (found := directive.search(line)):
             before = line[: found.start()]
             code, comment = split_comment(before)
             if before.strip() and not before.strip(";#/ \t"):

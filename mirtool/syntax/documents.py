@@ -84,16 +84,12 @@ def nothing_to_read(source: Source) -> InputError:
     return InputError("the file has no functions in LLVM IR or MIR", source)
 
 
-def dumps_after(found: list[Module], name: str) -> list[Module]:
-    """A pass goes by its title or by its flag. `before:NAME` picks the dumps that precede it instead."""
-    when, _, name = name.partition(":") if name.startswith("before:") else ("after", "", name)
-    chosen = [m for m in found if m.title.lower().startswith(when) and name.lower() in _pass_names(m.title)]
+def dumps_of_pass(found: list[Module], when: str, name: str) -> list[Module]:
+    """`when` is "after" or "before". A pass goes by its flag or by its title."""
+    dumps = [module for module in found if module.title.lower().startswith(when)]
+    chosen = [dump for dump in dumps if name.lower() in _pass_names(dump.title)]
     if not chosen:
-        known = [
-            min(_pass_names(m.title), key=lambda n: " " in n)
-            for m in found
-            if m.title.lower().startswith(when)
-        ]
+        known = (_pass_names(dump.title)[0] for dump in dumps)
         raise found[0].source.unknown_name(f"dump {when} a pass", name, known)
     return chosen
 

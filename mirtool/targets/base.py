@@ -44,6 +44,9 @@ class TargetOptions(NamedTuple):
     features: str = ""
 
 
+FROM_FILE = TargetOptions()
+
+
 class Target:
     """The rules for one function. This base class is a CPU, where nothing diverges."""
 

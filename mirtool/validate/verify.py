@@ -21,12 +21,11 @@ from mirtool.sim.run import Ending, Moment, Run, Scheduler, UnderExec
 from mirtool.sim.wave import Event, Lanes
 from mirtool.sim.world import World
 from mirtool.targets.amdgpu.llvm_ir import AmdgpuIr
-from mirtool.targets.base import TargetOptions
+from mirtool.targets.base import FROM_FILE, TargetOptions
 from mirtool.targets.select import target_for
 
 RUNS = 32
 LANES = 8
-FROM_FILE = TargetOptions()
 _SHORT_RUNS, _LONG_RUNS, _LONG_STEPS = 8, 2, 60_000
 
 

@@ -10,8 +10,8 @@ from mirtool.sim.program import CannotRun, Register, Step
 from mirtool.sim.run import Moment, Run
 from mirtool.sim.wave import Lanes
 from mirtool.sim.world import World
-from mirtool.targets.base import TargetOptions
-from mirtool.validate.verify import FROM_FILE, LANES, has_one_lane, load
+from mirtool.targets.base import FROM_FILE, TargetOptions
+from mirtool.validate.verify import LANES, has_one_lane, load
 
 RUNS = 48
 

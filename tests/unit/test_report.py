@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from mirtool import api
 from mirtool.cli.main import main
-from mirtool.render import dot
+from mirtool.render import dot, layout
 from mirtool.render.chain import fact_line
 from mirtool.render.reasons import Wording
 from mirtool.render.report import NONE, Listing, section
@@ -101,7 +101,7 @@ def test_the_page_says_why_it_has_no_picture(tmp_path: Path) -> None:
     status, page = report(tmp_path, DEMO.read_bytes())
     assert status == 0
     assert "dot is not on the PATH" in page
-    assert "too large to lay out" in section(straight_line(dot.MAX_BLOCKS + 1)).why_too_large
+    assert "too large to lay out" in section(straight_line(layout.MAX_BLOCKS + 1)).why_too_large
 
 
 def test_a_bad_function_is_left_out(tmp_path: Path) -> None:
@@ -128,7 +128,7 @@ def test_the_page_does_not_replace_the_input(tmp_path: Path) -> None:
 def test_dot_runs_as_seldom_as_it_can(tmp_path: Path, trouble: str, expected: list[str], runs: int) -> None:
     log = install_dot(tmp_path, trouble)
     graphs = [dot.uniformity_graph(straight_line(blocks)) for blocks in (4, 3, 1, 1)]
-    pictures = dot.draw(graphs, seconds=1 if "sleep" in trouble else 60)
+    pictures = layout.draw(graphs, seconds=1 if "sleep" in trouble else 60)
     assert [re.sub("<.*?>", "", picture.svg) or picture.why_missing for picture in pictures] == expected + [
         "0"
     ] * 2

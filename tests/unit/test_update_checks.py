@@ -217,3 +217,16 @@ def test_an_unexpected_status_is_noted(test: Path) -> None:
 def test_the_manual_shows_the_example(name: str) -> None:
     text = (EXAMPLES / name).read_text().removeprefix("# ruff: noqa: F821\n")
     assert text in (ROOT / "docs" / "lit.md").read_text()
+
+
+def test_function_narrows_the_update_to_one_function():
+    def update(text, *flags):
+        return mirtool("update-checks", *flags, stdin=text).stdout
+
+    functions = (f"define amdgpu_ps i32 @{name}(i32 %x) {{\n  ret i32 %x\n}}\n" for name in "fg")
+    current = update("; RUN: mirtool uniformity %s | FileCheck %s\n" + "".join(functions))
+    stale = current.replace("(i32 %x)", "(i32 inreg %x)")
+    first, second = update(stale, "--function", "g").split("define amdgpu_ps i32 @f")
+    assert "DIVERGENT" in first and "UNIFORM" not in first
+    assert "ALL VALUES UNIFORM" in second and "DIVERGENT" not in second
+    assert update(update(stale, "--function", "g"), "--function", "f") == update(stale)
