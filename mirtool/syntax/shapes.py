@@ -44,7 +44,7 @@ class StandIns(dict[str, str]):
     def __init__(self, by_pattern: Mapping[str, str], number: str) -> None:
         # Each alternative starts with a literal character, which lets `re` skip ahead between words.
         # A number is a word after a space, unless it is a vector's length or an address space.
-        numbers = (rf"{initial}(?<= .)(?<!addrspace .)[\w.+-]*+(?! *x\b|:)" for initial in "0123456789-")
+        numbers = (rf"{initial}(?<= .)(?<![\s,]addrspace .)[\w.+-]*+(?! *x\b|:)" for initial in "0123456789-")
         self.pattern = re.compile(f"({'|'.join([*by_pattern, *numbers])})")
         self._is_number = re.compile(number).fullmatch
         self._by_initial: dict[str, list[tuple[str, str]]] = {}
@@ -55,8 +55,10 @@ class StandIns(dict[str, str]):
     def __missing__(self, word: str) -> str:
         for sigil, stand_in in self._by_initial.get(word[0], ()):
             if word.startswith(sigil):
-                self[word] = stand_in
-                return stand_in
+                # A string may span lines, and later statements must keep their line numbers.
+                spanned = "\n" * word.count("\n") if sigil == '"' else ""
+                self[word] = stand_in[0] + spanned + stand_in[1:]
+                return self[word]
         stand_in = self[word] = "0" if self._is_number(word) else word
         return stand_in
 

@@ -95,7 +95,7 @@ class _Lowering:
 
     def copy_to_vector(self, value: Value, reads: list[StaleRead]) -> str:
         name = self.writer.new_register()
-        low_level_type = _spelled_type(value)
+        low_level_type = _spelled_type(value, reads[0].definition)
         copy = f"{name}:_{low_level_type} = COPY {value.name}{low_level_type}, implicit {self.writer.exec}"
         self.edits.add_after(reads[0].definition, copy)
         return name
@@ -181,10 +181,13 @@ def _is_nested(inner: Cycle, outer: Cycle) -> bool:
     return not isinstance(inner, WaitingLoop) and not isinstance(outer, WaitingLoop) and inner.header in outer
 
 
-def _spelled_type(value: Value) -> str:
-    pattern = re.compile(re.escape(value.name) + r"(?::\w+)?(\([^()]*\))")
-    texts = (instruction.text for instruction in (value.definition, *value.users) if instruction)
-    return next(found[1] for found in map(pattern.search, texts) if found)
+def _spelled_type(value: Value, definition: Instruction) -> str:
+    """As the file has it, since releases of LLVM spell types differently."""
+    pattern = re.compile(re.escape(value.name) + r"\s*(?::\s*\w+\s*)?(\([^()]*\))")
+    for instruction in (definition, *value.users):
+        if found := pattern.search(instruction.text):
+            return found[1]
+    raise definition.error(f"cannot read the type of {value.name}", word=value.name)
 
 
 def _with_names(user: Instruction, names: dict[Value, str]) -> str:

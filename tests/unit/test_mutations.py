@@ -92,8 +92,8 @@ def test_mutants_get_an_answer_or_an_error():
 
 
 if __name__ == "__main__":
-    seed, end = int(sys.argv[2]) if sys.argv[2:] else 1000, time.monotonic() + float(sys.argv[1])
-    while (started := time.monotonic()) < end:
+    seed, end = int(sys.argv[2]) if sys.argv[2:] else 1000, time.process_time() + float(sys.argv[1])
+    while (started := time.process_time()) < end:
         try:
             try_mutant(seed := seed + 1)
         except Exception as error:
@@ -104,6 +104,6 @@ if __name__ == "__main__":
                 f"seed {seed}: {frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}: {error!r:.200}",
                 flush=True,
             )
-        if time.monotonic() - started > 5:
+        if time.process_time() - started > 5:
             print(f"seed {seed}: slow", flush=True)
     print(f"last seed: {seed}")

@@ -31,6 +31,8 @@ REFUSALS = [
     (ir("  call void @g()\n  Frob2\n  ret void"), ":3:3: error: unknown instruction 'Frob2'"),
     (ir("  %x = add <2 x i32> <i32 %n, i32 1>, undef\n  ret void"), ":2:27: error: unexpected '%n'"),
     (ir("  %x = add i32 %nn, 1\n  ret void"), ":2:16: error: %nn is not defined"),
+    (ir('  call void asm "a\nb", ""()\n  ret i32 %x'), ":4:11: error: %x is not defined"),
+    (mir("    S_NOP (%myaddrspace 3)\n    S_ENDPGM 0, %1"), ":5:17: error: %1 is not defined"),
     (ir("  br label %nowhere"), ":2:12: error: block %nowhere is not defined"),
     (
         ir("  %x = add i32 1, 1\n  %x = add i32 2, 2\n  ret void"),

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner, Result
+from commands import mirtool
 from filecheck.matcher import Matcher
 from filecheck.options import parse_argv_options
 
-from mirtool.cli.main import main
 from mirtool.render.listing import DIVERGENT, UNIFORM
 
 ROOT = Path(__file__).parents[2]
@@ -39,10 +38,6 @@ MIR = re.sub(r"(?m)^#.*\n", "", (EXAMPLES / "counter.mir").read_text())
 @pytest.fixture
 def test(tmp_path: Path) -> Path:
     return tmp_path / "test.txt"
-
-
-def mirtool(*arguments: str | Path, stdin: str | None = None) -> Result:
-    return CliRunner().invoke(main, [str(argument) for argument in arguments], stdin, catch_exceptions=False)
 
 
 def update(test: Path, text: str) -> str:
