@@ -132,13 +132,15 @@ class JoinFinder:
         may_come_back = False
         while pending:
             _, block = heappop(pending)
-            if not pending and not may_come_back and not (edge_by_edge and not exits.isdisjoint(graph)):
+            is_last = not pending and not may_come_back and not self._in_other_irreducible(block, branch)
+            if is_last and not (edge_by_edge and not exits.isdisjoint(graph)):
                 if not goal:
                     break
                 if block is not goal:  # All paths have merged here, and they go on to the header.
                     graph[block] = [visit(goal)]
                     continue
-            may_come_back = may_come_back or self._can_be_reentered(block, branch, edge_by_edge)
+            may_come_back = may_come_back or self._in_other_irreducible(block, branch)
+            may_come_back |= edge_by_edge and not self._dominators.strictly_dominates(branch, block)
             graph[block] = [take(edge) for edge in later.get(block, ())]
             if block is branch or (block in later and self._cycles.innermost[block].is_reducible):
                 continue
@@ -149,9 +151,8 @@ class JoinFinder:
                 graph[block] += [visit(target) for target in frontier if not scope or target in scope]
         return graph
 
-    def _can_be_reentered(self, block: Block, branch: Block, in_irreducible: bool) -> bool:
-        if in_irreducible and not self._dominators.strictly_dominates(branch, block):
-            return True
+    def _in_other_irreducible(self, block: Block, branch: Block) -> bool:
+        """Through such a cycle's header, paths lead to blocks that come earlier in reverse postorder."""
         if not self._outermost_irreducible[self._cycles.innermost.get(block)]:
             return False
         return not all(cycle.is_reducible for cycle in self._cycles.left_between(block, branch))

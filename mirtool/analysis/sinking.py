@@ -11,7 +11,7 @@ from mirtool.analysis.cycles import Cycle
 from mirtool.analysis.dominators import DominatorTree, post_dominator_tree
 from mirtool.analysis.stale_reads import Storage, physical_scalars_read, physical_writes
 from mirtool.analysis.uniformity import Uniformity
-from mirtool.analysis.waiting import WaitingLoop
+from mirtool.analysis.waiting import waiting_loops_by_block
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.targets.amdgpu import masks, registers
 from mirtool.targets.amdgpu.convergence import why_convergent
@@ -64,10 +64,7 @@ class Sinking:
         self._cycles = uniformity.cycles
         self._storage = Storage(uniformity)
         self._writes: dict[Cycle, dict[str, Instruction]] = {}
-        self._waiting_loops: dict[Block, list[Cycle]] = {}
-        for loop in uniformity.divergent_exits:
-            for block in loop.blocks if isinstance(loop, WaitingLoop) else ():
-                self._waiting_loops.setdefault(block, []).append(loop)
+        self._waiting_loops = waiting_loops_by_block(uniformity.divergent_exits)
 
     def check(self, instruction: Instruction, target: Block) -> SinkVerdict:
         if target is instruction.block:
@@ -116,6 +113,14 @@ class Sinking:
                     break
         if (reason := why_convergent(instruction)) and not self._runs_same_lanes(instruction.block, target):
             yield OtherLanes(reason)
+        elif any(self._loses_bits(value, target) for value in instruction.results):
+            yield OtherLanes("each iteration there would clear the bits of lanes that have left")
+
+    def _loses_bits(self, value: Value, target: Block) -> bool:
+        """A lane mask that is written in a loop is wrong for the uses after a divergent exit."""
+        if self._storage.of(value) != "mask" and not masks.is_written_by_lane(value):
+            return False
+        return any(next(self._left_divergently(target, user.block), None) for user in value.users)
 
     def _against_ssa(self, instruction: Instruction, target: Block) -> Iterator[Obstacle]:
         dominates = self._uniformity.dominators.dominates

@@ -64,7 +64,7 @@ def stale_reads(uniformity: Uniformity) -> Iterator[StaleRead]:
             # Such a phi takes its value on the edge, while the lane is still active.
             edges = user.reading_blocks(value)
             cycles = tuple(cycle for cycle in cycles if any(block not in cycle for block in edges))
-        if not is_generic:
+        if not is_generic and not _reads_whole(user, value, uniformity):
             cycles = tuple(
                 cycle for cycle in cycles if not masks.is_merged(value, cycle.blocks, cycle.entries)
             )
@@ -76,6 +76,12 @@ def stale_reads(uniformity: Uniformity) -> Iterator[StaleRead]:
             kind = "mask" if masks.looks_like_mask(value) else kind
         if cycles and value.definition:
             yield StaleRead(kind, value, value.definition, user, cycles)
+
+
+def _reads_whole(user: Instruction, value: Value, uniformity: Uniformity) -> bool:
+    """A merge keeps each lane's own bit. That does not help a user that takes the mask as a number."""
+    gives_vector = any(registers.bank(result) == "vector" for result in user.results)
+    return gives_vector and value.type != BOOLEAN and not uniformity.target.reads_lane_bits(user, value)
 
 
 def is_boolean_phi(instruction: Instruction) -> bool:

@@ -4,7 +4,7 @@ Such a loop is most often a cycle. But it can be a part of one, as when two loop
 then wait inside the cycle, and a value crosses iterations there although it leaves no cycle.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mirtool.analysis.cycles import Cycle, Cycles
 from mirtool.analysis.graph import reachable
@@ -45,6 +45,15 @@ def _loop(latch: Block, start: Block, cycle: Cycle) -> Cycle:
     behind = reachable([latch], lambda block: filter(ahead.__contains__, block.predecessors))
     blocks = {block: None for block in ahead if block in behind}
     return cycle if len(blocks) == len(cycle.blocks) else WaitingLoop(latch, start, blocks, cycle)
+
+
+def waiting_loops_by_block(loops: Iterable[Cycle]) -> dict[Block, list[Cycle]]:
+    """For each block, those of `loops` that hold it and are not in the cycle hierarchy."""
+    holding: dict[Block, list[Cycle]] = {}
+    for loop in loops:
+        for block in loop.blocks if isinstance(loop, WaitingLoop) else ():
+            holding.setdefault(block, []).append(loop)
+    return holding
 
 
 def reads_outside(loop: WaitingLoop, user: Instruction, value: Value) -> bool:

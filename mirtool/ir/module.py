@@ -49,6 +49,10 @@ class Module(ABC):
     def triple(self) -> str:
         """The module's own target triple, or empty."""
 
+    @property
+    def data_layout(self) -> str:
+        return ""
+
     def adds_no_divergence(self, call: Instruction) -> bool:
         """Whether a call, or the function that it calls, is marked `nodivergencesource`."""
         return False

@@ -41,6 +41,7 @@ class MemoryAccess(NamedTuple):
     """A memory operand of Machine IR."""
 
     loads: bool
+    is_invariant: bool
     address_space: int | None  # None when only the IR value that it names could tell.
 
 

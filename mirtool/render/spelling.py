@@ -7,7 +7,7 @@ from mirtool.analysis.cycles import Cycle
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.render.plain import shorten
-from mirtool.syntax.llvm_module import unquote
+from mirtool.syntax.builder import unquote
 from mirtool.syntax.numbering import is_debug_call, llc_names
 
 

@@ -1,17 +1,25 @@
 """Assemble statements into a function: the part that both dialects share."""
 
+import re
 from collections.abc import Iterable
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
 from mirtool.ir.shape import Shape, Words
-from mirtool.ir.source import InputError
+from mirtool.ir.source import InputError, decode, encode
+
+
+def unquote(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    escapes = rb"\\([0-9A-Fa-f]{2})|\\(\\)"
+    return decode(re.sub(escapes, lambda m: m[2] or bytes.fromhex(m[1].decode()), encode(name[1:-1])))
 
 
 def plain_name(name: str) -> str:
-    """`%"x"` and `%x` are one name."""
-    inside = name[2:-1]
-    return name[0] + inside if name[1:2] == '"' and inside and not inside[0].isdigit() else name
+    """`%"x"` and `%x` are one name. `%"1"` and `%1` are not."""
+    inside = unquote(name[1:])
+    return name if inside[:1].isdigit() or not inside else name[0] + inside
 
 
 class Values(dict[str, Value]):

@@ -12,7 +12,10 @@ from mirtool.syntax.llvm_module import LlvmModule
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
 _HEADINGS = ("source_filename", "target triple", "target datalayout")
-_LANDMARK = re.compile(rf"\n(; ModuleID|define|--- \||---(?=\s)|name:(?= +[^ ;])|{'|'.join(_HEADINGS)})")
+_DUMP_START = "# Machine code for"
+_LANDMARK = re.compile(
+    rf"\n(; ModuleID|define|--- \||---(?=\s)|name:(?= +[^ ;])|{'|'.join([_DUMP_START, *_HEADINGS])})"
+)
 _BINARY = {
     (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"): ("this is LLVM bitcode", "turn it into text with llvm-dis"),
     (b"\xff\xfe", b"\xfe\xff"): ("this file is in UTF-16", "save it as UTF-8"),
@@ -119,10 +122,12 @@ def _later_modules(text: str, start: int, end: int) -> Iterator[int]:
     seen = {first[1]} if first else set()
     for landmark in _LANDMARK.finditer(text, start, end):
         kind = landmark[1]
-        if "define" in seen:
-            is_new = kind in ("; ModuleID", "---", "--- |", "name:") or (kind in seen and kind in _HEADINGS)
+        if _DUMP_START in seen:
+            is_new = kind != _DUMP_START
+        elif "define" in seen:
+            is_new = kind not in ("define", *_HEADINGS) or (kind in seen and kind != "define")
         else:
-            is_new = kind == "--- |" and "name:" in seen
+            is_new = kind in ("--- |", _DUMP_START) and "name:" in seen
         if is_new:
             seen.clear()
             yield landmark.start() + 1

@@ -35,7 +35,10 @@ class Edits:
 
     def replace(self, instruction: Instruction, text: str) -> None:
         """Replace an instruction that stands on one line. A comment beside it stays."""
-        line = self.source.lines[instruction.line - 1].replace(instruction.text, text, 1)
+        before, found, after = self.source.lines[instruction.line - 1].partition(instruction.text)
+        if not found:
+            raise instruction.error("mirtool cannot rewrite an instruction that is spelled like this")
+        line = before + text + after
         self.set_line(instruction.line, line if line.strip() else None)
 
     def add_phi(self, block: Block, text: str) -> None:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 BODY = re.compile(r"body:[ \t]*+\|[-+\d]*+.*")
-DUMP = re.compile(r"# Machine code for function (.*):(.*)")
+DUMP = re.compile(r"# Machine code for function (.*)")
+BLOCK_LABEL = re.compile(r"bb\.\d++[^\n:]{0,400}+:")
 FIRST_BLOCK = re.compile(r"^(?:\d++B)?[ \t]*+bb\.\d++[^\n:]*+:", re.M)
-DEFINE = re.compile(r"define\s")
+DEFINE = re.compile(r"define(?!\S)")
 
 _DEEPEST_INDENT = 80
 

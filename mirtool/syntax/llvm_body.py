@@ -48,6 +48,8 @@ class LlvmBuilder(FunctionBuilder):
         if not self.function.blocks:
             raise self.source.error_on(last_line, f"function {self.function.name} has no blocks")
         self._link_blocks()
+        for source in self.function.entry.predecessors:
+            raise source.instructions[-1].error("nothing may branch to the entry block")
         self._check_definitions()
         return self.function
 

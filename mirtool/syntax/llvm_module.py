@@ -7,7 +7,8 @@ from functools import cached_property
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import Definition, Module, Parameter, Signature, SourceLocation
 from mirtool.ir.shape import Shape, Words
-from mirtool.ir.source import InputError, decode, encode
+from mirtool.ir.source import InputError
+from mirtool.syntax.builder import unquote
 from mirtool.syntax.landmarks import DEFINE, at_line_starts, starts_line
 from mirtool.syntax.llvm_body import LlvmBuilder
 from mirtool.syntax.llvm_shapes import llvm_shapes
@@ -17,18 +18,13 @@ _NAME = r'@("[^"\n]*+"|[^\s(",]++)'
 # The brace that opens the body is the first one that a type does not follow.
 _HEADER = re.compile(
     rf'(?:[^@";]++|"[^"\n]*+"|;.*)*+{_NAME}(?:[^{{";]++|"[^"\n]*+"|;.*|'
-    r"\{(?=[ \t]*+(?:[]{}<[!]|(?:i\d++|ptr|half|b?float|double)\b(?!:)|%\S++(?![ \t]*=))))*+\{"
+    r"\{(?=[ \t]*+(?:[]{}<[!]|(?:i\d++|ptr|half|b?float|double)(?![-\w$.:])"
+    r'|%(?:[-\w$.]++|"[^"\n]*+")(?![ \t]*=))))*+\{'
 )
 _BRACE = re.compile(r'\{|\}|"[^"]*+"|;.*')
-_STRAY_TERMINATOR = re.compile(r"\n[ \t]*+(ret |br (?:label|i1) )")
-_ATTRIBUTE = r'"([^"]*+)"(?:\s*=\s*"([^"]*+)")?|(#?\w++)(?:\([^)]*+\))?'
-
-
-def unquote(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    escapes = rb"\\([0-9A-Fa-f]{2})|\\(\\)"
-    return decode(re.sub(escapes, lambda m: m[2] or bytes.fromhex(m[1].decode()), encode(name[1:-1])))
+_STRAY_TERMINATOR = re.compile(r"\n[ \t]*+(ret |br (?:label|i1) |unreachable\s)")
+_OPEN_GROUP = re.compile(r"attributes\s++#\d*+[^}]*+")
+_ATTRIBUTE = r'"([^"]*+)"(?:\s*=\s*"([^"]*+)")?|(#?\w++)(?:\([^()]*+\))?'
 
 
 class LlvmModule(Module):
@@ -46,10 +42,9 @@ class LlvmModule(Module):
         outside_from = position
         while define := DEFINE.search(text, position, self.end):
             position = define.end()
-            follows_brace = text[max(outside_from, define.start() - 4) : define.start()].strip() == "}"
-            if not (
-                starts_line(text, define.start()) or (follows_brace and define.start() < outside_from + 4)
-            ):
+            before = text[max(outside_from, define.start() - 80) : define.start()].rpartition("\n")[2].strip()
+            follows_another = before == "}" or (before.startswith("declare ") and ";" not in before)
+            if not (starts_line(text, define.start()) or follows_another):
                 continue
             self._check_no_code(outside_from, define.start())
             header = _HEADER.match(text, position, self.end)
@@ -59,6 +54,9 @@ class LlvmModule(Module):
             found.append(LlvmDefinition(self, header[1], define.start(), header.end(), position))
         if found:
             self._check_no_code(outside_from, self.end)
+            group = text.rfind("\nattributes ", outside_from, self.end) + 1
+            if group and _OPEN_GROUP.fullmatch(text, group, self.end):
+                raise self.source.error_at(group, "these attributes have no closing '}'", _CUT_SHORT)
         return found
 
     def _closing_brace(self, position: int, header: int) -> int:
@@ -80,7 +78,14 @@ class LlvmModule(Module):
 
     @cached_property
     def triple(self) -> str:
-        return next((match[1] for match in self._lines_with(r'target\s+triple\s*=\s*"([^"\n]*+)"')), "")
+        return self._target_string("triple")
+
+    @cached_property
+    def data_layout(self) -> str:
+        return self._target_string("datalayout")
+
+    def _target_string(self, key: str) -> str:
+        return next((match[1] for match in self._lines_with(rf'target\s+{key}\s*=\s*"([^"\n]*+)"')), "")
 
     @cached_property
     def _groups(self) -> dict[str, str]:
@@ -100,7 +105,7 @@ class LlvmModule(Module):
             for key, value, word in re.findall(_ATTRIBUTE, text):
                 if word.startswith("#"):
                     found.update(self.attributes(self._groups.get(word, "").replace("#", "")))
-                else:
+                elif not key.isidentifier():  # A quoted key must not pass for a keyword.
                     found[key or word] = value
         return self._attributes[text]
 
@@ -149,10 +154,11 @@ class LlvmDefinition(Definition):
     @cached_property
     def _header(self) -> tuple[Shape, Words]:
         source = self.module.source
+        text = source.text[self.start : self._body - 1]
         try:
-            ((shape, words, _),) = llvm_shapes().statements(source, self.start, self._body - 1, whole=True)
+            ((shape, words, _),) = llvm_shapes().statements(source, self.start, text, whole=True)
         except InputError as error:
-            if source.text.find(")(", self.start, self._body) >= 0:
+            if ")(" in text:
                 error.hint = "the name looks demangled; dump the IR again with its mangled names"
             raise
         return shape, words
@@ -174,4 +180,5 @@ class LlvmDefinition(Definition):
         source = self.module.source
         builder = LlvmBuilder(self, *self._header)
         last_line = source.line_at(self.end)
-        return builder.build(llvm_shapes().statements(source, self._body, self.end), last_line)
+        statements = llvm_shapes().statements(source, self._body, source.text[self._body : self.end])
+        return builder.build(statements, last_line)

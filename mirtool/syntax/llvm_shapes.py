@@ -53,6 +53,7 @@ class LlvmShapes(ShapeReader):
             terminal["ATTRIBUTE_GROUP"]: "#0",
             terminal["STRING"]: '""',
             terminal["COMMENT"]: ";",
+            r"x(?<= f0.)[0-9A-Fa-f]++\b": "x0",  # The digits of a float such as f0x3F800000.
             rf"\n[ \t]*+{terminal['LABEL']}": "\n0:",
         }
 

@@ -10,17 +10,22 @@ from itertools import pairwise
 
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import Definition, Module, Signature, SourceLocation
-from mirtool.syntax.landmarks import BODY, DUMP, FIRST_BLOCK, at_line_starts, starts_line
+from mirtool.syntax.landmarks import BLOCK_LABEL, BODY, DUMP, FIRST_BLOCK, at_line_starts, starts_line
 from mirtool.syntax.llvm_module import LlvmDefinition, LlvmModule
 from mirtool.syntax.mir_body import MirBuilder
 from mirtool.syntax.mir_shapes import mir_shapes
 from mirtool.targets.amdgpu import opcodes
 
-_DOCUMENT = re.compile(r"\n(?:---|\.\.\.)(?=\s)")
+_DOCUMENT = re.compile(r"\n[ \t]{0,8}+(?:---|\.\.\.)(?!\S)")
 _NAME = re.compile(
     r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|((?:[^\s#]|[ \t]++(?=[^\s#]))++))"""
 )
 _END_OF_BLOCK_SCALAR = re.compile(r"\n[^ \t\n]")
+_KEY = re.compile(r"name:|body:|--- \|")
+_INSTRUCTION = re.compile(r"\n[ \t]*+((?:[%$][^=\n]*+= )?(?:[A-Z]++_[A-Z]|COPY |PHI ))")
+_NOT_IN_A_BODY = "this code is not in a function's body"
+_HOW_A_BODY_LOOKS = "a function starts with '---', and its body is the indented lines after 'body: |'"
+_OLD_PHYSICAL = re.compile(r"%(?=(?:[sv]gpr\d\w*|exec\w*|vcc\w*|scc|m0|flat_scr\w*|noreg)\b)")
 _NOT_SSA = re.compile(r"\nisSSA:[ \t]*+false")
 _ONLY_SPACE = re.compile(r"\s*+")
 _REGISTERS = re.compile(r"\nregisters:")
@@ -35,7 +40,9 @@ class MirModule(Module):
 
     @cached_property
     def _definitions(self) -> list["MirDefinition"]:
-        return list(self._dumps()) or list(self._documents()) or list(self._bare_body())
+        text = self.source.text
+        has_keys = any(at_line_starts(_KEY, text, self.start, self.end))
+        return list(self._dumps()) or list(self._documents() if has_keys else self._bare_body())
 
     @cached_property
     def _document_starts(self) -> list[int]:
@@ -47,7 +54,7 @@ class MirModule(Module):
         """The LLVM IR that the file starts with. It is empty if there is none."""
         starts = self._document_starts
         for start, end in pairwise(starts[:4]):
-            if re.compile(r"\n?---\s+\|").match(self.source.text, start):
+            if re.compile(r"\s*+---\s+\|").match(self.source.text, start):
                 return LlvmModule(self.source, start, end, self.title)
         return LlvmModule(self.source, self.start, self.start, self.title)
 
@@ -64,6 +71,7 @@ class MirModule(Module):
             header_end = body.start() if body else end
             # The key on the file's first line has no line break before it.
             name = _NAME.search("\n" + text[start:header_end]) or _NAME.search(text, header_end, end)
+            self._check_no_code(start, header_end)
             if not name and not body:
                 continue
             spelling = (name[1] or name[2] or name[3] or "").replace("''", "'") if name else "unnamed"
@@ -73,7 +81,15 @@ class MirModule(Module):
             body_end = after.start() if after else end
             if FIRST_BLOCK.match(text, body_end + 1, end):
                 body_end = self._end_of_unindented_body(body_end, end)
+            self._check_no_code(body_end, end)
+            if stray := _INSTRUCTION.search(text, body_end, end):
+                raise self.source.error_at(stray.start(1), _NOT_IN_A_BODY, _HOW_A_BODY_LOOKS)
             yield MirDefinition(self, spelling, place, (start, header_end), (body_start, body_end))
+
+    def _check_no_code(self, start: int, end: int) -> None:
+        """All but the bodies is passed over, so make sure that no block hides in it."""
+        for label in at_line_starts(BLOCK_LABEL, self.source.text, start, end):
+            raise self.source.error_at(label.start(), _NOT_IN_A_BODY, _HOW_A_BODY_LOOKS)
 
     def _dumps(self) -> Iterator["MirDefinition"]:
         text, position = self.source.text, self.start
@@ -88,9 +104,8 @@ class MirModule(Module):
                 )
             first = FIRST_BLOCK.search(text, header.end(), position)
             body = (first.start() if first else position, position)
-            yield MirDefinition(
-                self, header[1], header.start(), header.span(), body, "IsSSA" not in header[2]
-            )
+            name, _, properties = header[1].rpartition(":")
+            yield MirDefinition(self, name, header.start(), header.span(), body, "IsSSA" not in properties)
 
     def _bare_body(self) -> Iterator["MirDefinition"]:
         if first := FIRST_BLOCK.search(self.source.text, self.start, self.end):
@@ -135,7 +150,10 @@ class MirDefinition(Definition):
         source = self.module.source
         says_not_ssa = self._says_not_ssa or bool(_NOT_SSA.search(source.text, *self._header))
         builder = MirBuilder(self, says_not_ssa)
-        function = builder.build(mir_shapes().statements(source, *self._body))
+        body = source.text[slice(*self._body)]
+        if "$" not in body and re.search(r"liveins: +%|implicit(?:-def)? %exec\b", body):
+            body = _OLD_PHYSICAL.sub("$", body)  # Before LLVM 7 they were spelled like virtual registers.
+        function = builder.build(mir_shapes().statements(source, self._body[0], body))
         if _ONLY_SPACE.fullmatch(source.text, self.end):
             self._check_not_cut_short(function)
         return function

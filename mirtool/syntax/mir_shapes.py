@@ -10,6 +10,7 @@ from lark import Token
 from mirtool.ir.shape import OTHER, MemoryAccess, Operand, Shape, Type
 from mirtool.syntax.shapes import Malformed, ShapeReader
 from mirtool.targets.amdgpu import opcodes
+from mirtool.targets.amdgpu.subtarget import FLAT, PRIVATE
 
 _ADDRESS_SPACE = re.compile(r"\baddrspace (\d{1,9})")
 _NAMES_IR_VALUE = re.compile(r"\b(?:from|on|into) (?:%ir\.|@|`|constant-pool|got|jump-table)")
@@ -32,6 +33,7 @@ class MirShapes(ShapeReader):
             terminal["GLOBAL"]: "@0",
             terminal["STRING"]: '""',
             terminal["COMMENT"]: ";",
+            r"x(?<= f0.)[0-9A-Fa-f]++\b": "x0",  # The digits of a float such as f0x3F800000.
             r"![0-9]++": "!0",
             rf"\n{terminal['SLOT_INDEX']}": "\n0B",
         }
@@ -94,9 +96,9 @@ class MirShapes(ShapeReader):
     def memory(self, parts: list[Token]) -> list[MemoryAccess]:
         accesses = []
         for part in parts:
-            number = _ADDRESS_SPACE.search(part)
-            space = int(number[1]) if number else None if _NAMES_IR_VALUE.search(part) else 0
-            accesses.append(MemoryAccess("load" in part, space))
+            space = None if _NAMES_IR_VALUE.search(part) else PRIVATE if "stack" in part else FLAT
+            space = int(number[1]) if (number := _ADDRESS_SPACE.search(part)) else space
+            accesses.append(MemoryAccess("load" in part, "invariant load" in part, space))
         return accesses
 
     # Operands

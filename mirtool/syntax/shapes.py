@@ -88,13 +88,13 @@ class ShapeReader:
         raise NotImplementedError
 
     def statements(
-        self, source: Source, start: int, end: int, *, whole: bool = False
+        self, source: Source, start: int, text: str, *, whole: bool = False
     ) -> Iterator[tuple[Shape, Words, int]]:
-        """The shape, words and line of each statement in a stretch of the file."""
+        """The shape, words and line of each statement in `text`, which stands at `start` in the file."""
         if len(self._stand_ins) > _MAX_REMEMBERED or len(self._passages) > _MAX_REMEMBERED:
             self._stand_ins.clear()
             self._passages.clear()
-        parts = self.word_pattern.split("\n" + source.text[start:end])
+        parts = self.word_pattern.split("\n" + text)
         words = tuple(parts[1::2])
         parts[1::2] = map(self._stand_ins.__getitem__, words)
         passages = self._passages

@@ -35,6 +35,11 @@ def target_for(function: Function, options: TargetOptions) -> Target:
             if function.is_machine or options.cpu.startswith("gfx")
             else _guess(function.definition.module)
         )
+    elif not options.triple and re.fullmatch(_CPUS, triple.partition("-")[0]):
+        # A kernel that was pasted beside a host's module is not the host's code.
+        definition = function.definition
+        clues = _with_clues(_STRONG_CLUES, function.source.text[definition.start : definition.end])
+        triple = clues[0] if len(clues) == 1 else triple
     options = options._replace(triple=triple)
     architecture = triple.partition("-")[0]
     is_amdgpu = architecture.startswith(("amdgcn", "amdgpu", "r600"))
@@ -81,7 +86,8 @@ def _candidates(source: Source, start: int, end: int) -> list[str]:
     named = sorted(set(re.findall(r'target triple = "((?:amdg|nvptx|spir)[^"\n]*)"', text)))
     if len(named) == 1:
         return named
-    for clues in (_STRONG_CLUES, _WEAK_CLUES):
-        if found := [triple for triple, pattern in clues.items() if re.search(pattern, text)]:
-            return found
-    return []
+    return _with_clues(_STRONG_CLUES, text) or _with_clues(_WEAK_CLUES, text)
+
+
+def _with_clues(clues: dict[str, str], text: str) -> list[str]:
+    return [triple for triple, pattern in clues.items() if re.search(pattern, text)]

@@ -2,7 +2,7 @@
 
 import re
 
-from mirtool.ir.model import Instruction, Value
+from mirtool.ir.model import Instruction
 from mirtool.targets import intrinsics
 from mirtool.targets.base import Judge, Rule, source
 from mirtool.targets.gpu import CALL, KERNEL_ARGUMENT, LANE_ARGUMENT, GpuTarget
@@ -25,13 +25,34 @@ _SHARED_BUILT_INS = (
     r"|get_(?:group_id|(?:enqueued_)?local_size|num_groups|global_size|global_offset|work_dim"
     r"|sub_group_(?:id|size)|max_sub_group_size|num_sub_groups)"
 )
-_INVOCATION_BUILT_INS = r"InvocationId|InvocationIndex|get_\w*(?:local|global)(?:_linear)?_id"
+_TAKE_POINTERS = (
+    *("load", "call", "getelementptr", "bitcast", "addrspacecast", "ptrtoint", "select", "phi", "freeze"),
+    *("insertvalue", "insertelement", "shufflevector"),
+)
+_INVOCATION_BUILT_INS = r"InvocationId|InvocationIndex|(?:local|global)(?:_linear)?_id"
 
 
 def _source_name(symbol: str) -> str:
     """A function's name without its C++ mangling."""
     mangled = re.match(r"_Z(\d{1,4})", symbol)
     return symbol[mangled.end() :][: int(mangled[1])] if mangled else symbol
+
+
+def _with_built_in_variables(otherwise: Judge | None) -> Judge:
+    """Built-ins are also variables, which older front ends put in global memory.
+
+    We take the address of one that differs between invocations as divergent, and so all that is read from it.
+    """
+
+    def judge(instruction: Instruction) -> Rule | None:
+        spellings = map(instruction.spell, instruction.shape.operands)
+        variables = [name for text in spellings for name in re.findall(r"__spirv_BuiltIn\w+", text)]
+        if not all(re.fullmatch(_SHARED_BUILT_INS, name) for name in variables):
+            return _INVOCATION
+        is_shared_load = variables and instruction.opcode == "load"
+        return otherwise(instruction) if otherwise and not is_shared_load else None
+
+    return judge
 
 
 class Spirv(GpuTarget):
@@ -43,20 +64,8 @@ class Spirv(GpuTarget):
         return KERNEL_ARGUMENT if is_kernel else LANE_ARGUMENT
 
     def judges_by_opcode(self) -> dict[str, Judge]:
-        return {**super().judges_by_opcode(), "load": self._load_rule}
-
-    def _load_rule(self, load: Instruction) -> Rule | None:
-        """Built-ins are also variables, which older front ends put in global memory."""
-        address = load.operand(0)
-        seen = set()
-        while isinstance(address, Value) and address.definition and address not in seen:
-            seen.add(address)
-            if address.definition.opcode not in ("getelementptr", "bitcast", "addrspacecast"):
-                break
-            address = address.definition.operand(0)
-        if isinstance(address, str) and (variable := re.search(r"__spirv_BuiltIn\w+", address)):
-            return None if re.fullmatch(_SHARED_BUILT_INS, variable[0]) else _INVOCATION
-        return self.load_rule(load.shape.operands[0])
+        judges = super().judges_by_opcode()
+        return judges | {opcode: _with_built_in_variables(judges.get(opcode)) for opcode in _TAKE_POINTERS}
 
     def intrinsic_rule(self, name: str, call: Instruction) -> Rule | None:
         if not name.startswith("llvm.spv."):

@@ -7,13 +7,13 @@
 """
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Collection
 
 from mirtool.analysis.cycles import Cycle
 from mirtool.analysis.graph import reachable
 from mirtool.analysis.stale_reads import StaleRead, stale_reads, unlowered_phis
 from mirtool.analysis.uniformity import Uniformity
-from mirtool.analysis.waiting import WaitingLoop
+from mirtool.analysis.waiting import WaitingLoop, waiting_loops_by_block
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.syntax.edits import Edits
 from mirtool.targets.amdgpu import masks
@@ -56,8 +56,7 @@ class _Lowering:
         self.renamed: dict[Instruction, dict[Value, str]] = {}
         self.merged_inputs: dict[tuple[Value, Instruction], StaleRead] = {}
         self.regions: dict[Block, Region] = {}
-        loops = uniformity.divergent_exits
-        self.waiting_loops = {loop.latch: loop for loop in loops if isinstance(loop, WaitingLoop)}
+        self.waiting_loops = waiting_loops_by_block(uniformity.divergent_exits)
 
     def run(self, reads: list[StaleRead], phis: list[Instruction]) -> None:
         plain_phis = {phi: read for phi in phis if (read := self.only_input(phi))}
@@ -134,19 +133,29 @@ class _Lowering:
     def waiting_region(self, join: Block) -> Region:
         """The blocks that may run while lanes wait on an edge into `join`."""
         if join not in self.regions:
-            blocks: dict[Block, None] = {}
-            loops: dict[Cycle, None] = {}
-            for source in join.predecessors:
-                if any(masks.parks_lanes_at(terminator) is join for terminator in source.terminators):
-                    blocks |= _run_before(join, source, blocks)
-                left = [*self.uniformity.cycles.left_between(source, join), self.waiting_loops.get(source)]
-                loops |= {
-                    loop: None
-                    for loop in left
-                    if loop in self.uniformity.divergent_exits and loop and join not in loop
-                }
-            self.regions[join] = _union(loops, blocks)
+            loops = {loop: None for source in join.predecessors for loop in self.loops_left(source, join)}
+            # The lanes that do not wait take a branch's other edges, or a loop's other exits.
+            starts = [target for loop in loops for target in loop.exit_blocks]
+            starts += [
+                s for source in join.predecessors if self.skips_to(source, join) for s in source.successors
+            ]
+            self.regions[join] = _union(loops, _run_before(join, starts))
         return self.regions[join]
+
+    def loops_left(self, source: Block, join: Block) -> list[Cycle]:
+        """Those that lanes leave by this edge at different times."""
+        loops = [*self.uniformity.cycles.left_between(source, join), *self.waiting_loops.get(source, ())]
+        return [loop for loop in loops if loop in self.uniformity.divergent_exits and join not in loop]
+
+    def skips_to(self, source: Block, join: Block) -> bool:
+        """Whether lanes that take this edge wait while the others run what the edge skips."""
+        for terminator in source.terminators:
+            if masks.parks_lanes_at(terminator) is join:
+                return True
+            if terminator.opcode == "G_BRCOND" and self.uniformity.is_divergent(terminator):
+                is_exit = bool(self.loops_left(source, join))
+                return not is_exit and not self.uniformity.dominators.dominates(join, source)
+        return False
 
     def allow_phis(self) -> None:
         """llc refuses a function that has phis and says that it has none."""
@@ -156,15 +165,11 @@ class _Lowering:
                 self.edits.set_line(number, lines[number - 1].replace("true", "false"))
 
 
-def _run_before(join: Block, branch: Block, known: Container[Block]) -> dict[Block, None]:
-    """What the other lanes may run between `branch` and `join`, beyond the blocks that are known."""
+def _run_before(join: Block, starts: list[Block]) -> dict[Block, None]:
+    def except_join(blocks: list[Block]) -> list[Block]:
+        return [block for block in blocks if block is not join]
 
-    def onward(block: Block) -> list[Block]:
-        return [
-            successor for successor in block.successors if successor is not join and successor not in known
-        ]
-
-    return reachable(onward(branch), onward)
+    return reachable(except_join(starts), lambda block: except_join(block.successors))
 
 
 def _union(cycles: Collection[Cycle], extra: Collection[Block] = ()) -> Region:

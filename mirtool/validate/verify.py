@@ -140,7 +140,10 @@ def _compare(result: Verification, before: Scheduler, after: Scheduler, runs: in
     for number, world, expected in _reference_runs(before, result.seed, result.lanes, runs):
         if expected.ending != "finished":
             result.unfinished[expected.ending] += 1
-            first_unfinished = first_unfinished or Obstacle("before", expected.ending, expected.last)
+            obstacle = Obstacle("before", expected.ending, expected.last)
+            first_unfinished = first_unfinished or obstacle
+            if expected.ending == "split branch":  # The runs that finish are then those with no divergence.
+                result.obstacle = obstacle
             continue
         bound = after.default_bound + 8 * expected.steps
         actual = after.run(world, bound=bound)

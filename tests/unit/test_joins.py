@@ -27,10 +27,14 @@ def joins_by_definition(branch, cycles):
     return {node for node in reached if dominator[node] == "root" and reached.in_degree(node) > 1}
 
 
+# The search reaches a second entry of an irreducible cycle after what follows the cycle's exit.
+SIDE_ENTRY = [[1, 3], [2, 4], [3], [5, 2], [6], [6], [7, 8], [], []]
+
+
 def cases(count):
     for seed in range(count):
         rng = random.Random(seed)
-        function = kernel(random_graph(rng))
+        function = kernel(random_graph(rng) if seed else SIDE_ENTRY)
         yield rng, function, api.cycles(function), [b for b in function.blocks if len(b.successors) > 1]
 
 

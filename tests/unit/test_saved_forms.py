@@ -76,6 +76,11 @@ PASTES = {
         b"See:\n```llvm\n" + IR.replace(b"\n", b"\n    ") + b"\n```\n",
         verdicts(IR),
     ),
+    "an indented document": (b"    " + MIR.replace(b"\n", b"\n    "), verdicts(MIR)),
+    "a dump between two files": (
+        IR + b"# Machine code for function f: IsSSA\nbb.0:\n# End machine code for function f.\n" + MIR,
+        [*verdicts(IR), [], *verdicts(MIR)],
+    ),
     "a bare body": (MIR[MIR.index(b"  bb.0") : MIR.index(b"...")], verdicts(MIR)),
     "an unindented body": (re.sub(rb"(?m)^  ", b"", MIR[MIR.index(b"  bb.0") :]), verdicts(MIR)),
     "modules with banners": (b"\n=== before ===\n; ModuleID = 'a'\n".join([b"", IR, IR]), verdicts(IR) * 2),
@@ -90,7 +95,7 @@ def test_what_people_paste_is_read(paste):
 
 
 def test_each_module_of_a_file_has_its_own_target():
-    host = IR.replace(b"amdgcn-amd-amdhsa", b"x86_64-linux-gnu")
+    host = re.sub(rb"amdgpu_kernel |llvm.amdgcn.", b"", IR.replace(b"amdgcn-amd-amdhsa", b"x86_64-linux-gnu"))
     for separator in (b"\n; ModuleID = 'b'\n", b"\n-----\n"):
         first, second = verdicts(host + separator + IR)
         assert not any(divergent for _, divergent in first) and [second] == verdicts(IR)

@@ -6,7 +6,7 @@ from mirtool.targets.base import table
 from mirtool.targets.intrinsics import UNKNOWN, stem_in
 
 _CONVERGENT_ASSEMBLY = 32  # A bit of INLINEASM's second operand.
-_READ_ACTIVE_BITS_ONLY = ("V_CNDMASK", "V_ADDC", "V_SUBB", "SI_IF", "S_AND_SAVEEXEC", "SI_KILL")
+_READ_ACTIVE_BITS_ONLY = ("V_CNDMASK", "V_ADDC", "V_SUBB", "V_DIV_FMAS", "SI_IF", "S_AND_SAVEEXEC", "SI_KILL")
 
 
 def why_convergent(instruction: Instruction) -> str:
@@ -28,9 +28,10 @@ def why_convergent(instruction: Instruction) -> str:
         return "it reads EXEC"
     if any(registers.is_exec(result.template) for result in shape.results):
         return "it writes EXEC"
-    if opcode.startswith("V_CMP") and not all(
-        _reads_active_bits_only(u) for r in instruction.results for u in r.users
-    ):
+    mask_users = (
+        user for value in instruction.results if masks.is_written_by_lane(value) for user in value.users
+    )
+    if not all(map(_reads_active_bits_only, mask_users)):
         return "its result has a zero for each inactive lane, and those bits may be read"
     return ""
 

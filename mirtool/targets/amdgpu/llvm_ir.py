@@ -3,10 +3,10 @@
 import re
 from functools import cached_property
 
-from mirtool.ir.model import Instruction, Value
+from mirtool.ir.model import Function, Instruction, Value
 from mirtool.targets.amdgpu import intrinsics
 from mirtool.targets.amdgpu.subtarget import FLAT, PRIVATE, SHARED_ADDRESS_SPACES, Subtarget
-from mirtool.targets.base import Judge, Rule, always_uniform, source
+from mirtool.targets.base import Judge, Rule, TargetOptions, always_uniform, source
 from mirtool.targets.gpu import KERNEL_ARGUMENT, LANE_ARGUMENT, GpuTarget
 
 _IN_SCALAR_REGISTER = always_uniform("it is passed in a scalar register")
@@ -20,7 +20,12 @@ _SPECIAL_INTRINSICS = ("llvm.amdgcn.workitem.id.", "llvm.amdgcn.addrspacecast.no
 
 
 class AmdgpuIr(GpuTarget):
-    shared_address_spaces = SHARED_ADDRESS_SPACES
+    def __init__(self, function: Function, options: TargetOptions) -> None:
+        super().__init__(function, options)
+        layout = function.definition.module.data_layout
+        # Before LLVM 7, space 0 was private and 4 was flat.
+        is_old = layout.startswith("e-p:32:32") and "-A5" not in layout
+        self.shared_address_spaces = SHARED_ADDRESS_SPACES - {4} if is_old else SHARED_ADDRESS_SPACES
 
     @cached_property
     def subtarget(self) -> Subtarget:

@@ -14,7 +14,7 @@ from mirtool.targets.intrinsics import ATOMIC
 
 _VECTOR_INPUT = source("it reads a register that holds a value or a bit for each lane")
 _SCALAR_INPUT = always_uniform("it copies a scalar register")
-_PHYSICAL_MASK = source("it reads a physical register as one bit a lane")
+_PHYSICAL_MASK = source("it takes a physical register or a constant as one bit a lane")
 _LANES_PART = Rule(True, "it turns some lanes off and leaves others on", uniform_results=(0,))
 _UNKNOWN_OPCODE = cautious("mirtool does not know this opcode, so it may differ between lanes")
 
@@ -36,7 +36,6 @@ _LOAD = r"G_(?:INDEXED_)?(?:[SZ]EXT)?LOAD|G_AMDGPU_LOAD_D16|(?:FLAT|GLOBAL|CLUST
 _INTRINSIC = r"G_INTRINSIC(?:_CONVERGENT)?(?:_W_SIDE_EFFECTS)?$|G_AMDGPU_INTRIN_IMAGE_LOAD"
 _MASK_LOGIC = r"S_(?:N?AND|N?OR|XN?OR|ANDN2|ORN2|NOT|MOV|CSELECT)_B(?:32|64)|COPY$|PHI$|IMPLICIT_DEF$"
 _READS_MASK = r"V_(?:CNDMASK|ADDC|SUBB|SUBBREV|DIV_FMAS|\w+_CO_CI)_"
-_WRITES_MASK = r"V_(?:CMP|ADDC|SUBB|\w+_CO_|DIV_SCALE|MAD_[UI]64)"
 
 
 @cache
@@ -72,12 +71,21 @@ class AmdgpuMachine(Target):
 
     def may_mix_bits(self, value: Value) -> bool:
         definition = value.definition
-        if definition is None or _is(_WRITES_MASK, definition.opcode):
+        if definition is None:
             return False
-        if not _is(_MASK_LOGIC, definition.opcode):
-            return True
-        explicit = (operand for operand in definition.shape.operands if not operand.is_implicit)
-        return not all(_has_equal_bits(definition, operand) for operand in explicit)
+        # Some masks set the active lanes apart, which shows once the code turns other lanes on.
+        if opcodes.writes_lane_mask(definition.opcode):
+            return self._writes_exec
+        if any(registers.is_exec(o.template) and not o.is_implicit for o in definition.shape.operands):
+            return self._writes_exec or not (
+                _is(_MASK_LOGIC, definition.opcode) and _adds_equal_bits(definition)
+            )
+        return not _is(_MASK_LOGIC, definition.opcode) or not _adds_equal_bits(definition)
+
+    @cached_property
+    def _writes_exec(self) -> bool:
+        results = (result for i in self.function.instructions() for result in i.shape.results)
+        return any(registers.is_exec(result.template) and not result.is_implicit for result in results)
 
     def reads_lane_bits(self, user: Instruction, value: Value) -> bool:
         if value.type == BOOLEAN or not user.results:
@@ -148,12 +156,13 @@ def _unknown_rule(instruction: Instruction) -> Rule | None:
 
 def _copy_rule(copy: Instruction) -> Rule | None:
     operands = copy.shape.operands
-    if not operands or operands[0].kind != "physical":
+    if not operands or operands[0].kind == "value":
         return None
-    if registers.is_vector_register(operands[0].template):
+    if operands[0].kind == "physical" and registers.is_vector_register(operands[0].template):
         return _VECTOR_INPUT
-    is_mask = copy.results and _holds_lane_bits(copy.results[0]) and operands[0].template != "$scc"
-    return _PHYSICAL_MASK if is_mask and not registers.is_exec(operands[0].template) else _SCALAR_INPUT
+    if copy.results and _holds_lane_bits(copy.results[0]) and not _has_equal_bits(copy, operands[0]):
+        return _PHYSICAL_MASK
+    return _SCALAR_INPUT if operands[0].kind == "physical" else None
 
 
 def _load_rule(load: Instruction) -> Rule | None:
@@ -183,13 +192,31 @@ def _selected_rule(instruction: Instruction) -> Rule | None:
             is_vector = operand.kind == "physical" and registers.is_vector_register(operand.template)
         if is_vector and "undef" not in operand.flags:
             return _VECTOR_INPUT
-    if any(access.loads and access.address_space == PRIVATE for access in shape.memory):
+    if _loads_private(instruction):
         return gpu.PRIVATE_LOAD
+    if shape.type == BOOLEAN and _is(_MASK_LOGIC, shape.opcode) and not _adds_equal_bits(instruction):
+        return _PHYSICAL_MASK
     if _is(_READS_MASK, shape.opcode):
         mask = _mask_operand(instruction)
         if mask is None or not _has_equal_bits(instruction, mask):
             return _PHYSICAL_MASK
     return None
+
+
+def _loads_private(instruction: Instruction) -> bool:
+    """The stack is reached through a buffer, so a buffer load has to show that it reads something else."""
+    memory = instruction.shape.memory
+    if instruction.opcode.startswith("BUFFER_LOAD") and (
+        not memory or re.search("stack|private", instruction.text)
+    ):
+        return True
+    return any(access.loads and access.address_space == PRIVATE for access in memory)
+
+
+def _adds_equal_bits(instruction: Instruction) -> bool:
+    return all(
+        operand.is_implicit or _has_equal_bits(instruction, operand) for operand in instruction.shape.operands
+    )
 
 
 def _mask_operand(instruction: Instruction) -> Operand | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.shape import OTHER
@@ -98,6 +99,8 @@ def is_pure(instruction: Instruction) -> bool:
     shape = instruction.shape
     if shape.is_phi or shape.callee or any(operand.kind == "physical" for operand in shape.operands):
         return False
+    if shape.memory:
+        return all(access.is_invariant for access in shape.memory)
     pure = (
         r"(?:[SG]_(?:MOV|ADD|SUB|MUL|AND|OR|XOR|NOT|L?SH[LR]|ASHR|BF[EM]|MIN|MAX|PACK|SEXT|ZEXT|F?CONSTANT)"
     )
@@ -110,11 +113,19 @@ def _is_plain_copy(instruction: Instruction) -> bool:
 
 def original(value: Value) -> Value:
     """What a chain of plain copies starts from."""
-    seen = set()
-    while value.definition and _is_plain_copy(value.definition) and value not in seen:
-        seen.add(value)
+    known = _originals(value.definition.block.function) if value.definition else {}
+    chain: dict[Value, None] = {}
+    while value not in known and value not in chain and value.definition and _is_plain_copy(value.definition):
+        chain[value] = None
         value = value.definition.reads[0]
+    value = known.get(value, value)
+    known.update(dict.fromkeys(chain, value))
     return value
+
+
+@lru_cache(maxsize=1)
+def _originals(_function: Function) -> dict[Value, Value]:
+    return {}
 
 
 def restores(instruction: Instruction, register: str) -> bool:
@@ -123,12 +134,20 @@ def restores(instruction: Instruction, register: str) -> bool:
     return saved is not None and saved.opcode == "COPY" and saved.operand(0) == register
 
 
+def is_written_by_lane(value: Value) -> bool:
+    definition = value.definition
+    return (
+        definition is not None
+        and opcodes.writes_lane_mask(definition.opcode)
+        and registers.bank(value) != "vector"
+    )
+
+
 def looks_like_mask(value: Value) -> bool:
     """Whether a selected scalar was computed as one bit a lane."""
-    definition = original(value).definition
-    if definition is None:
-        return False
-    return definition.opcode.startswith("V_CMP") or any(u.opcode.startswith("V_CNDMASK") for u in value.users)
+    return is_written_by_lane(original(value)) or any(
+        user.opcode.startswith("V_CNDMASK") for user in value.users
+    )
 
 
 def is_merged(mask: Value, loop: Container[Block], entries: Container[Block]) -> bool:

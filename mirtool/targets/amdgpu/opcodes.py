@@ -16,7 +16,7 @@ _TERMINATOR = (
 )
 _CONVERGENT = (
     r"\w*_(?:CONVERGENT|BARRIER|dpp|DPP)|CONVERGENCECTRL|G_(?:READ|WRITE)_REGISTER|(?:G_)?SI_(?:CALL|KILL|INIT_WHOLE)"
-    r"|SI_(?:TCRETURN|CS_CHAIN)"
+    r"|SI_(?:TCRETURN|CS_CHAIN)|IMAGE_(?:GET_LOD|(?:SAMPLE|GATHER4)(?!\w*_(?:L|LZ|C?D)_))"
     r"|DS_(?:B?PERMUTE|SWIZZLE|GWS|APPEND|CONSUME)|IGLP_OPT|S_WAKEUP|\w*(?:WWM|WQM|WHOLE_WAVE|WAVE_REDUCE)"
     r"|V_(?:CMPS?X|S?MFMA|S?WM+A|PERMLANE|READ(?:FIRST)?LANE|WRITELANE|SET_INACTIVE)"
     r"|SI_(?:SPILL_S32_TO_VGPR|RESTORE_S32_FROM_VGPR|END_CF|DEMOTE)|S_\w+_SAVEEXEC"
@@ -42,6 +42,12 @@ def is_barrier(opcode: str) -> bool:
 def is_convergent(opcode: str) -> bool:
     """Whether what it does depends on which lanes run it together."""
     return bool(re.match(_CONVERGENT, opcode))
+
+
+@cache
+def writes_lane_mask(opcode: str) -> bool:
+    """Whether its scalar result, a comparison or a carry, has a zero for each inactive lane."""
+    return bool(re.match(r"V_(?:CMP|ADDC|SUBB|\w+_CO_|DIV_SCALE|MAD_[UI]64)", opcode))
 
 
 def family(opcode: str) -> str:

@@ -25,6 +25,8 @@ class Subtarget:
     def required_wave_sizes(self) -> set[int]:
         """The sizes that the features ask for, or that are the processor's only one."""
         sizes = {size for size in (32, 64) if self._feature(f"wavefrontsize{size}")}
+        if self._feature("wavefrontsize32") is False:
+            sizes.add(64)
         if self.cpu.startswith("gfx125"):
             sizes.add(32)
         elif self.cpu and not self.cpu.startswith("generic") and not self._has_wave32:
