@@ -22,8 +22,8 @@ _TITLE = re.compile(
     r"(?:Machine)?CycleInfo for function: (.*)|UniformityInfo for function '(.*)':"
     r'|MachineUniformityInfo for function: @"?(.*?)"?$'
 )
-_FINDING = re.compile(r"<stdin>(?::\d++)*+: in (.*?)(?:: |:$)")
-_POSITION = re.compile(r"(<stdin>(?::\d++)*+|(?<=\bline )\d++)")
+_FINDING = re.compile(r"<stdin>(?>(?::\d++)*): in (.*?)(?:: |:$)")
+_POSITION = re.compile(r"(<stdin>(?>(?::\d++)*)|(?<=\bline )\d++)")
 _NUMBERED = re.compile(r"(%\d++)")
 _OPCODE = re.compile(r"\b(?:G_)?([A-Z]\w*+)")
 _AFTER_BODY = re.compile(r"\.\.\.|---|```|#|(?!successors|liveins)[A-Za-z]\w*+:")

@@ -16,10 +16,13 @@ from mirtool.syntax.metadata import Metadata
 
 _NAME = r'@("[^"\n]*+"|[^\s(",]++)'
 # The brace that opens the body is the first one that a type does not follow.
+_TYPE_AHEAD = (
+    r"[ \t]*+(?:[]{}<[!]|(?:i\d++|ptr|half|b?float|double)(?![-\w$.:])"
+    r'|%(?:[-\w$.]++|"[^"\n]*+")(?![ \t]*=))'
+)
+_SKIPPED = r'"[^"\n]*+"|;.*'
 _HEADER = re.compile(
-    rf'(?:[^@";]++|"[^"\n]*+"|;.*)*+{_NAME}(?:[^{{";]++|"[^"\n]*+"|;.*|'
-    r"\{(?=[ \t]*+(?:[]{}<[!]|(?:i\d++|ptr|half|b?float|double)(?![-\w$.:])"
-    r'|%(?:[-\w$.]++|"[^"\n]*+")(?![ \t]*=))))*+\{'
+    rf'(?>(?:[^@";]++|{_SKIPPED})*){_NAME}(?>(?:[^{{";]++|{_SKIPPED}|\{{(?={_TYPE_AHEAD}))*)\{{'
 )
 _BRACE = re.compile(r'\{|\}|"[^"]*+"|;.*')
 _STRAY_TERMINATOR = re.compile(r"\n[ \t]*+(ret |br (?:label|i1) |unreachable\s)")
@@ -89,7 +92,7 @@ class LlvmModule(Module):
 
     @cached_property
     def _groups(self) -> dict[str, str]:
-        pattern = r'attributes\s+(#\d+)\s*=\s*\{((?:[^{}"]++|"[^"\n]*+")*+)\}'
+        pattern = r'attributes\s+(#\d+)\s*=\s*\{((?>(?:[^{}"]++|"[^"\n]*+")*))\}'
         return {match[1]: match[2] for match in self._lines_with(pattern)}
 
     @cached_property

@@ -18,7 +18,7 @@ from mirtool.targets.amdgpu import opcodes
 
 _DOCUMENT = re.compile(r"\n[ \t]{0,8}+(?:---|\.\.\.)(?!\S)")
 _NAME = re.compile(
-    r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?:[^'\n]|'')*+)'|"([^"\n]*+)"|((?:[^\s#]|[ \t]++(?=[^\s#]))++))"""
+    r"""\n[ \t]{0,4}name:[ \t]*+(?:'((?>(?:[^'\n]|'')*))'|"([^"\n]*+)"|((?>(?:[^\s#]|[ \t]++(?=[^\s#]))+)))"""
 )
 _END_OF_BLOCK_SCALAR = re.compile(r"\n[^ \t\n]")
 _KEY = re.compile(r"name:|body:|--- \|")

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from mirtool.ir.source import Source
 
 _KEYWORD = re.compile(r"(RUN|DEFINE):(.*)|END\.\s*+$")
-_TOKEN = re.compile(r"""\d?>&\d|\d?>>?|&&|\|\||[|&;<()]|(?:[^\s|&;<>()'"\\]++|\\.|'[^']*+'|"[^"]*+")++|\S""")
+_TOKEN = re.compile(
+    r"""\d?>&\d|\d?>>?|&&|\|\||[|&;<()]|(?>(?:[^\s|&;<>()'"\\]++|\\.|'[^']*+'|"[^"]*+")+)|\S"""
+)
 _QUOTED = re.compile(r"""\\(.)|'([^']*+)'|"([^"]*+)\"""")
 _FILECHECK = re.compile(r"(?:.*/|%\{?)?filecheck(?:-\d++|\.exe|\})?", re.I)
 _MIRTOOL = re.compile(r"(?:.*/|%\{?)?mirtool(?:\.exe|\})?")

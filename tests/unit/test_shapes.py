@@ -1,10 +1,12 @@
 """Masking and remembering shapes must give just what the grammars give."""
 
+import re
+
 import pytest
 from lark import Lark
 from lark.common import ParserConf
 from lark.parsers import lalr_analysis
-from samples import SAMPLES
+from samples import ROOT, SAMPLES
 
 from mirtool import api
 from mirtool.syntax.grammar import grammar_path, load_parser
@@ -56,3 +58,9 @@ def test_a_damaged_cache_is_replaced(monkeypatch, tmp_path):
     (cache,) = (tmp_path / "mirtool").iterdir()
     cache.write_bytes(cache.read_bytes()[:500])
     assert load_parser("mir", None).parse("S_ENDPGM 0").children
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, such as Debian 12's, matches those wrongly. An atomic group does the same job."""
+    files = [*(ROOT / "mirtool").rglob("*.py"), *(ROOT / "grammars").iterdir()]
+    assert [path.name for path in files if re.search(r"(?<!\\)\)[*+?]\+", path.read_text())] == []
