@@ -21,8 +21,8 @@ from mirtool.targets.select import target_for
 
 if TYPE_CHECKING:
     from mirtool.analysis.explain import Explanation
+    from mirtool.analysis.lint import Findings
     from mirtool.analysis.sinking import Sinking, SinkVerdict
-    from mirtool.analysis.stale_reads import Findings
     from mirtool.syntax.edits import Edits
     from mirtool.validate.verify import Verification
 
@@ -162,7 +162,7 @@ def _sinking(function: Function, target: TargetOptions) -> Sinking:
 
 def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
     """Reads of a scalar or a lane mask that later iterations have overwritten. False if there are none."""
-    from mirtool.analysis.stale_reads import find_damage
+    from mirtool.analysis.lint import find_damage
 
     _require_machine(function, "make it with: llc -stop-after=PASS FILE.ll -o FILE.mir")
     return find_damage(uniformity(function, target))

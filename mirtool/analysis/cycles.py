@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mirtool.analysis.graph import depth_first
-from mirtool.ir.model import Block, Function
+from mirtool.ir.model import Block, Function, Instruction
 from mirtool.ir.source import MAX_CYCLE_DEPTH
 
 Edge = tuple[Block, Block]
@@ -26,6 +26,10 @@ class Cycle:
 
     def __contains__(self, block: Block) -> bool:
         return block in self.blocks
+
+    def instructions(self) -> Iterator[Instruction]:
+        for block in self.blocks:
+            yield from block.instructions
 
     @property
     def is_reducible(self) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mirtool.analysis.cycles import Cycle
 from mirtool.analysis.dominators import DominatorTree, post_dominator_tree
-from mirtool.analysis.stale_reads import Storage, physical_scalars_read, physical_writes
+from mirtool.analysis.stale_reads import Storage
 from mirtool.analysis.uniformity import Uniformity
 from mirtool.analysis.waiting import waiting_loops_by_block
 from mirtool.ir.model import Block, Instruction, Value
@@ -106,7 +106,7 @@ class Sinking:
                 for cycle, branch in self._left_divergently(value.definition.block, target):
                     yield ScalarLeavesCycle(value, value.definition, cycle, branch)
                     break
-        for register in dict.fromkeys(physical_scalars_read(instruction)):
+        for register in dict.fromkeys(registers.physical_scalars_read(instruction)):
             for cycle, branch in self._left_divergently(instruction.block, target):
                 if writer := self._writer(cycle, register):
                     yield ScalarLeavesCycle(register, writer, cycle, branch)
@@ -151,9 +151,8 @@ class Sinking:
 
     def _writer(self, cycle: Cycle, register: str) -> Instruction | None:
         if cycle not in self._writes:
-            self._writes[cycle] = {
-                unit: i for name, i in physical_writes(cycle) for unit in registers.units(name)
-            }
+            writes = ((name, i) for i in cycle.instructions() for name in registers.physical_results(i))
+            self._writes[cycle] = {unit: writer for name, writer in writes for unit in registers.units(name)}
         return next(filter(None, map(self._writes[cycle].get, sorted(registers.units(register)))), None)
 
     def _runs_same_lanes(self, block: Block, target: Block) -> bool:

@@ -33,8 +33,11 @@ def _coloured(text: str) -> str:
 
 
 def _send(stream: TextIO, text: str) -> None:
-    stream.buffer.write(encode(text))
-    stream.buffer.flush()
+    try:
+        stream.buffer.write(encode(text))
+        stream.buffer.flush()
+    except OSError as error:
+        raise InputError(f"cannot write the output: {error.strerror}") from error
 
 
 def show(text: str, *, colour: bool = True) -> None:

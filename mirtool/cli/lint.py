@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from mirtool import api
-from mirtool.analysis.stale_reads import Findings
+from mirtool.analysis.lint import Findings
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.render.moves import lint_fields, lint_text
@@ -16,7 +16,7 @@ from mirtool.render.moves import lint_fields, lint_text
 @options.output_format("text", "json")
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
-    """Find reads of a scalar or a lane mask across a divergent exit.
+    """Find scalars and masks read across a divergent exit.
 
     It exits 1 if there is a finding. On generic MIR it lists what lower-divergence has yet to lower.
     On a -print-after-all log it names the first pass after which a finding appears.

@@ -16,7 +16,7 @@ from mirtool.syntax.edits import Edits
 @click.option("--verify", is_flag=True, help="Check the result with the simulator before writing it.")
 @options.inputs
 def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) -> int:
-    """Lower temporal divergence and divergent s1 phis in generic MIR.
+    """Lower temporal divergence and s1 phis in generic MIR.
 
     Everything else in the file stays byte for byte. With --verify, a counterexample
     exits 1 and writes nothing. If the simulator cannot decide, the result is written and it exits 3.

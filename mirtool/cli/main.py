@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -49,7 +50,7 @@ def run() -> None:
     try:
         main(prog_name="mirtool")
     except SystemExit as ending:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        with suppress(OSError):  # A failed write has been reported already.
+            sys.stdout.flush()
         # Freeing every object one by one would only delay the exit.
         os._exit(ending.code if isinstance(ending.code, int) else 1)

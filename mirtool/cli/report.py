@@ -14,7 +14,7 @@ from mirtool.cli.progress import Progress
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="PAGE", help="Write the page here.")
 @options.inputs
 def command(inputs: Inputs, file: str, output: str) -> int:
-    """Write one offline HTML page with graphs, verdicts and reasons.
+    """Write an HTML page with graphs, verdicts and reasons.
 
     Click a value or a branch there to see why it is divergent. The graphs need Graphviz's dot.
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mirtool.analysis.cycles import Cycle
+from mirtool.analysis.lint import Findings
 from mirtool.analysis.sinking import (
     Obstacle,
     OtherLanes,
@@ -12,7 +13,7 @@ from mirtool.analysis.sinking import (
     TargetNotDominated,
     UseNotDominated,
 )
-from mirtool.analysis.stale_reads import Findings, StaleRead
+from mirtool.analysis.stale_reads import StaleRead
 from mirtool.ir.model import Function, Instruction, Value
 from mirtool.render.json_format import Json, cycle_reference, function_fields, instruction_fields
 from mirtool.render.reasons import cycle_phrase, quoted

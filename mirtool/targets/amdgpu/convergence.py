@@ -11,7 +11,7 @@ _READ_ACTIVE_BITS_ONLY = ("V_CNDMASK", "V_ADDC", "V_SUBB", "V_DIV_FMAS", "SI_IF"
 
 def why_convergent(instruction: Instruction) -> str:
     """Empty if each lane gets the same from it whichever other lanes are active."""
-    opcode, shape, name = instruction.opcode, instruction.shape, instruction.callee
+    opcode, name = instruction.opcode, instruction.callee
     if opcodes.is_convergent(opcode) or stem_in(
         table("amdgpu-convergent-intrinsics"), name.removeprefix("llvm.amdgcn.")
     ):
@@ -24,9 +24,9 @@ def why_convergent(instruction: Instruction) -> str:
         name and instruction.results and intrinsics.rule_by_name(name) is UNKNOWN
     ):
         return "mirtool does not know it, so it may be convergent"
-    if any(registers.is_exec(o.template) and not o.is_implicit for o in shape.operands):
+    if registers.reads_exec_explicitly(instruction):
         return "it reads EXEC"
-    if any(registers.is_exec(result.template) for result in shape.results):
+    if registers.writes_exec(instruction):
         return "it writes EXEC"
     mask_users = (
         user for value in instruction.results if masks.is_written_by_lane(value) for user in value.users

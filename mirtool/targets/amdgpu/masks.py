@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from functools import lru_cache
 
 from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.ir.shape import OTHER
+from mirtool.ir.shape import BOOLEAN, OTHER
 from mirtool.targets.amdgpu import opcodes, registers
 
 _BREAK = ("SI_IF_BREAK", "llvm.amdgcn.if.break")
@@ -49,13 +49,27 @@ def parks_lanes_at(terminator: Instruction) -> Block | None:
     return next(iter(terminator.targets), None) if terminator.opcode in ("SI_IF", "SI_ELSE") else None
 
 
+def is_lowered_loop(branch: Instruction) -> bool:
+    """What SI_LOOP and a waterfall become: drop some lanes from EXEC, and go round while any is left."""
+    if branch.opcode != "S_CBRANCH_EXECNZ":
+        return False
+    return any(
+        opcodes.matches(r"S_(?:XOR|ANDN2)_B", instruction.opcode) and registers.writes_exec(instruction)
+        for instruction in branch.block.instructions
+    )
+
+
+def is_boolean_phi(instruction: Instruction) -> bool:
+    return instruction.opcode == "G_PHI" and instruction.results[0].type == BOOLEAN
+
+
 def changes_lanes_unseen(instruction: Instruction) -> bool:
     """Whether it turns lanes on or off in a way that the control flow graph does not show."""
     name = operation(instruction)
     if name in ("SI_IF", "SI_ELSE", "SI_LOOP", "SI_END_CF"):
         return False
     is_kill = bool(re.search("KILL_|DEMOTE|amdgcn.kill|demote", name))
-    return is_kill or any(registers.is_exec(result.template) for result in instruction.shape.results)
+    return is_kill or registers.writes_exec(instruction)
 
 
 def is_unlowered_branch(instruction: Instruction) -> bool:

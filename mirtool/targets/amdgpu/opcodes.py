@@ -28,26 +28,28 @@ CONSTANT = ("G_CONSTANT", "G_FCONSTANT")
 
 
 @cache
+def matches(pattern: str, opcode: str) -> bool:
+    """Whether the pattern matches the start of the opcode."""
+    return bool(re.match(pattern, opcode))
+
+
 def is_terminator(opcode: str) -> bool:
-    return bool(re.match(_TERMINATOR, opcode))
+    return matches(_TERMINATOR, opcode)
 
 
-@cache
 def is_barrier(opcode: str) -> bool:
     """Whether control never falls through it."""
-    return bool(re.match(_BARRIER, opcode))
+    return matches(_BARRIER, opcode)
 
 
-@cache
 def is_convergent(opcode: str) -> bool:
     """Whether what it does depends on which lanes run it together."""
-    return bool(re.match(_CONVERGENT, opcode))
+    return matches(_CONVERGENT, opcode)
 
 
-@cache
 def writes_lane_mask(opcode: str) -> bool:
     """Whether its scalar result, a comparison or a carry, has a zero for each inactive lane."""
-    return bool(re.match(r"V_(?:CMP|ADDC|SUBB|\w+_CO_|DIV_SCALE|MAD_[UI]64)", opcode))
+    return matches(r"V_(?:CMP|ADDC|SUBB|\w+_CO_|DIV_SCALE|MAD_[UI]64)", opcode)
 
 
 def family(opcode: str) -> str:
