@@ -174,11 +174,13 @@ def growth(bench: Bench, blocks: int) -> None:
     each("loops", kernels["loops"], "report -o OUT", "update-checks")
     shaders = [[bench.write(f"shader{n}.mir", bench_inputs.shader(n // 10 or 1, 4))] for n in sizes]
     each("shader", shaders, "lower-divergence", "lint", "safe-to-sink")
-    for paths in shaders:
+    each("shader", shaders, "simulate")
+    # verify runs each side 32 times, so it gets shaders of a tenth of the size.
+    pairs = [[bench.write(f"small{n}.mir", bench_inputs.shader(n // 100 or 1, 4))] for n in sizes]
+    for paths in pairs:
         paths.append(paths[0].with_suffix(".lowered"))
         bench.once([[MIRTOOL, "lower-divergence", paths[0], "-o", paths[1]]])
-    each("shader", shaders, "verify")
-    each("shader", [paths[:1] for paths in shaders], "simulate")
+    each("shader / 10", pairs, "verify")
 
 
 def main() -> None:

@@ -61,7 +61,7 @@ class Progress:
 
         if Progress._bar is None:
             # rich would hide the cursor, and Ctrl-C ends us before it could bring it back.
-            console = Console(stderr=True)
+            console = Console(file=sys.__stderr__)  # update-checks captures sys.stderr for a while.
             Progress._bar = Bar(
                 console=console,
                 transient=True,

@@ -4,6 +4,7 @@ import click
 
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
+from mirtool.cli.progress import Progress
 from mirtool.render.simulation import simulation_fields, simulation_text
 from mirtool.sim.program import CannotRun
 from mirtool.sim.simulate import simulate
@@ -74,21 +75,22 @@ def command(
       mirtool simulate loop.mir --arg x=0,2,1,3 --show i
       mirtool simulate loop.mir --arg x=0,2,1,3 --show i --hardware
     """
-    try:
-        program = load(inputs.one_function(file), inputs.target)
-    except CannotRun as error:
-        raise error.instruction.error(f"cannot run this instruction: {error.reason}") from error
-    listed = (min(len(numbers), MAX_LANES) for numbers in given.values() if len(numbers) > 1)
-    simulation = simulate(
-        program,
-        lanes=lanes or next(listed, _DEFAULT_LANES),
-        given=given,
-        show=[name for names in show for name in names.split(",")],
-        on_hardware=hardware,
-        seed=seed,
-        run=run - 1,
-        bound=max_steps or 0,
-    )
+    with Progress(1, "function"):
+        try:
+            program = load(inputs.one_function(file), inputs.target)
+        except CannotRun as error:
+            raise error.instruction.error(f"cannot run this instruction: {error.reason}") from error
+        listed = (min(len(numbers), MAX_LANES) for numbers in given.values() if len(numbers) > 1)
+        simulation = simulate(
+            program,
+            lanes=lanes or next(listed, _DEFAULT_LANES),
+            given=given,
+            show=[name for names in show for name in names.split(",")],
+            on_hardware=hardware,
+            seed=seed,
+            run=run - 1,
+            bound=max_steps or 0,
+        )
     if format == "json":
         formats.show_json("simulate", [simulation_fields(simulation)])
     else:

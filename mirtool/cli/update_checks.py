@@ -8,6 +8,7 @@ from mirtool import api
 from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.pipelines import SERVED, Pipeline
+from mirtool.cli.progress import Progress
 from mirtool.ir.source import InputError, Source
 from mirtool.render.check_blocks import Blocks, listing_blocks, lowering_blocks
 from mirtool.render.check_file import Conflict, Expectation, with_checks
@@ -37,19 +38,27 @@ def command(files: tuple[str, ...], check: bool, function: str | None) -> int:
     """
     inputs = Inputs()
     any_stale = False
-    for path in files or ["-"]:
-        try:
-            source = inputs.read(path).source
-            text = updated(source, inputs.note, function and function.removeprefix("@"))
-            is_stale = text != source.saved
-            if not check and (is_stale or path == "-"):
-                console.write_file(path, text)
-            if is_stale and (check or path != "-"):
-                console.show(f"{source.name}: {'stale' if check else 'updated'}\n")
-            any_stale |= is_stale
-        except InputError as error:
-            inputs.report(error)
+    with Progress(len(files), "files") as progress:
+        for path in files or ["-"]:
+            try:
+                any_stale |= _update_file(inputs, path, function and function.removeprefix("@"), check)
+            except InputError as error:
+                inputs.report(error)
+            progress.advance()
     return inputs.status or int(check and any_stale)
+
+
+def _update_file(inputs: Inputs, path: str, function: str | None, check: bool) -> bool:
+    """Whether it was stale."""
+    source = inputs.read(path).source
+    text = updated(source, inputs.note, function)
+    is_stale = text != source.saved
+    Progress.clear()
+    if not check and (is_stale or path == "-"):
+        console.write_file(path, text)
+    if is_stale and (check or path != "-"):
+        console.show(f"{source.name}: {'stale' if check else 'updated'}\n")
+    return is_stale
 
 
 def updated(source: Source, note: Note, only: str | None = None) -> str:
