@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from mirtool.targets.base import TargetOptions
 
-# Global, region, local, constant, 32-bit constant and the buffer spaces. Not flat (0) or private (5).
-SHARED_ADDRESS_SPACES = frozenset(range(1024)) - {0, 5}
+# Global, region, local, constant, 32-bit constant and the buffer spaces. Any other may be private.
+SHARED_ADDRESS_SPACES = frozenset({1, 2, 3, 4, 6, 7, 8, 9})
 FLAT, PRIVATE = 0, 5
 
 

@@ -16,6 +16,8 @@ define amdgpu_kernel void @memory(ptr %flat, ptr addrspace(1) %global, ptr addrs
   %slot = alloca i32, addrspace(5)
   ; CHECK: DIVERGENT: %private =
   %private = load i32, ptr addrspace(5) %slot
+  ; CHECK: DIVERGENT: %unknown_space =
+  %unknown_space = load i32, ptr addrspace(11) null
   ; CHECK: DIVERGENT: %generic =
   %generic = load i32, ptr %flat
   ; CHECK: {{^ *}}%shared =
