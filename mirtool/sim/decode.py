@@ -9,7 +9,7 @@ from mirtool.sim.flow import depth_first
 from mirtool.sim.operands import Operands
 from mirtool.sim.program import CannotRun, Kind, Program, Register, Step
 from mirtool.targets.amdgpu import registers as amdgpu
-from mirtool.targets.base import Target
+from mirtool.targets.base import Rule, Target
 
 # The first pattern that matches the whole of an opcode, or of an intrinsic's name, decides.
 _KINDS: dict[str, Kind] = {
@@ -92,7 +92,8 @@ def _step(instruction: Instruction, operands: Operands, target: Target) -> Step 
     name = instruction.callee if instruction.callee.startswith("llvm.") else instruction.opcode
     if re.match(_IGNORED, name):
         return None
-    kind = _kind_by_name(name) or ("effect" if _has_effect(instruction, name) else "opaque")
+    rule = target.rule(instruction)
+    kind = _kind_by_name(name) or ("effect" if _has_effect(instruction, name, rule) else "opaque")
     _refuse_unknown(instruction, name, kind)
     passes_undefined_on = kind in ("phi", "copy", "effect", "return")
     inputs = operands.inputs(instruction, settles_undefined=not passes_undefined_on)
@@ -112,11 +113,13 @@ def _step(instruction: Instruction, operands: Operands, target: Target) -> Step 
         step.input_from = dict(zip(step.blocks, inputs, strict=True))
     if step.kind in ("copy", "constant", "mask", "opaque"):
         _find_operations(step, name)
-    _apply_rule(step, target)
+    _apply_rule(step, rule)
     return step
 
 
-def _has_effect(instruction: Instruction, name: str) -> bool:
+def _has_effect(instruction: Instruction, name: str, rule: Rule | None) -> bool:
+    if rule and rule.unknown:
+        return True
     if not instruction.shape.results or re.search(_EFFECT, name) or "SIDE_EFFECTS" in instruction.opcode:
         return True
     return "load" in name.lower() and bool(re.search(_ORDERED_LOAD, instruction.shape.template))
@@ -196,9 +199,8 @@ def _find_operations(step: Step, name: str) -> None:
         raise CannotRun(step.instruction, _WRONG_OPERANDS)
 
 
-def _apply_rule(step: Step, target: Target) -> None:
+def _apply_rule(step: Step, rule: Rule | None) -> None:
     """Only the target knows whether an instruction that we do not compute tells lanes apart."""
-    rule = target.rule(step.instruction)
     if rule is None or step.kind in ("if", "else", "mask"):
         return
     for output in step.outputs:

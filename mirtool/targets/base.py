@@ -19,6 +19,7 @@ class Rule(NamedTuple):
     # We cannot rule divergence out, but LLVM may keep the result in a scalar register.
     cautious: bool = False
     uniform_results: tuple[int, ...] = ()  # Results that a divergent rule leaves uniform, by position.
+    unknown: bool = False  # We know nothing of the instruction, so it may also have side effects.
 
 
 def source(reason: str) -> Rule:
@@ -31,6 +32,15 @@ def always_uniform(reason: str) -> Rule:
 
 def cautious(reason: str) -> Rule:
     return Rule(True, reason, cautious=True)
+
+
+def unknown(what: str) -> Rule:
+    return Rule(
+        True,
+        f"mirtool does not know this {what}, so it may differ between lanes",
+        cautious=True,
+        unknown=True,
+    )
 
 
 Judge = Callable[[Instruction], Rule | None]

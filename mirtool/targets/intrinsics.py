@@ -3,11 +3,11 @@
 import re
 from collections.abc import Container
 
-from mirtool.targets.base import Rule, cautious, source, table
+from mirtool.targets.base import Rule, source, table, unknown
 
 _TYPE_SUFFIX = re.compile(r"(?>(?:(?:nx)?[va]\d++)*)(?:b?f\d+|[iu]\d+|p\d\w*|ppcf128|sl?_\w*|t\w+t|\d+)")
 
-UNKNOWN = cautious("mirtool does not know this intrinsic, so it may differ between lanes")
+UNKNOWN = unknown("intrinsic")
 ATOMIC = source("lanes take turns at an atomic operation, so each sees its own old value")
 
 

@@ -8,14 +8,14 @@ from mirtool.ir.shape import BOOLEAN
 from mirtool.targets import gpu
 from mirtool.targets.amdgpu import intrinsics, lane_bits, masks, opcodes, registers
 from mirtool.targets.amdgpu.subtarget import FLAT, PRIVATE, SHARED_ADDRESS_SPACES
-from mirtool.targets.base import Judge, Rule, always_uniform, cautious, source
+from mirtool.targets.base import Judge, Rule, always_uniform, source, unknown
 from mirtool.targets.intrinsics import ATOMIC
 
 _VECTOR_INPUT = source("it reads a register that holds a value or a bit for each lane")
 _SCALAR_INPUT = always_uniform("it copies a scalar register")
 _PHYSICAL_MASK = source("it takes a physical register or a constant as one bit a lane")
 _LANES_PART = Rule(True, "it turns some lanes off and leaves others on", uniform_results=(0,))
-_UNKNOWN_OPCODE = cautious("mirtool does not know this opcode, so it may differ between lanes")
+_UNKNOWN_OPCODE = unknown("opcode")
 
 # The first pattern that matches the start of an opcode decides.
 _FIXED_RULES = {
