@@ -6,12 +6,14 @@ Any fault in the input raises `InputError`. See docs/python-api.md.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
-from mirtool.analysis.cycles import Cycle, Cycles
-from mirtool.analysis.uniformity import Uniformity, analyze_uniformity
+from mirtool.analysis.cfg.cycles import Cycle, Cycles
+from mirtool.analysis.cfg.wellformed import undominated_error
+from mirtool.analysis.divergence.solver import analyze_uniformity
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source
@@ -20,11 +22,15 @@ from mirtool.targets.base import FROM_FILE, TargetOptions
 from mirtool.targets.select import target_for
 
 if TYPE_CHECKING:
-    from mirtool.analysis.explain import Explanation
-    from mirtool.analysis.lint import Findings
-    from mirtool.analysis.sinking import Sinking, SinkVerdict
+    from mirtool.analysis.checks.lint import Findings
+    from mirtool.analysis.checks.sinking import Sinking, SinkVerdict
+    from mirtool.analysis.divergence.explain import Explanation
     from mirtool.syntax.edits import Edits
+    from mirtool.validate.crosscheck import Comparison
+    from mirtool.validate.llvm_tools import Llvm
+    from mirtool.validate.pairing import Pair
     from mirtool.validate.verify import Verification
+    from mirtool.validate.witness import Witness
 
 __all__ = [
     "Block",
@@ -38,15 +44,20 @@ __all__ = [
     "Uniformity",
     "Value",
     "check_sink",
+    "crosscheck",
     "cycles",
     "explain",
+    "first_appearances",
     "lint",
+    "llvm",
     "lower",
+    "pairs",
     "parse",
     "read",
     "sink_candidates",
     "uniformity",
     "verify",
+    "witness",
 ]
 
 
@@ -64,6 +75,10 @@ class File:
             if name is not None:
                 selected.modules = documents.dumps_of_pass(selected.modules, when, name)
         return selected
+
+    @property
+    def has_functions(self) -> bool:
+        return any(module.definitions() for module in self.modules)
 
     def definitions(self, name: str | None = None) -> list[Definition]:
         """The functions, not yet read. There is at least one."""
@@ -109,7 +124,7 @@ def read(path: str | os.PathLike[str]) -> File:
         with open(name, "rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                 raise documents.too_large(name)
-            return File(documents.source_from_stream(file, name))
+            return read_stream(file, name)
     except OSError as error:
         problem = (
             "this is a folder, not a file" if os.path.isdir(name) else f"cannot read it: {error.strerror}"
@@ -117,12 +132,24 @@ def read(path: str | os.PathLike[str]) -> File:
         raise InputError(problem, Source("", name)) from error
 
 
+def read_stream(stream: BinaryIO, name: str) -> File:
+    try:
+        return File(documents.source_from_stream(stream, name))
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}", Source("", name)) from error
+
+
 def cycles(function: Function) -> Cycles:
     return Cycles(function)
 
 
 def uniformity(function: Function, target: TargetOptions = FROM_FILE) -> Uniformity:
-    return analyze_uniformity(function, target_for(function, target))
+    result = analyze_uniformity(function, target_for(function, target))
+    for value, user in result.undominated_uses:
+        # llc does not check the order inside a block, and its own tests get it wrong.
+        if value.definition and (value.definition.block is not user.block or user.shape.is_phi):
+            raise undominated_error(value, user)
+    return result
 
 
 def lower(file: File, target: TargetOptions = FROM_FILE, *, function: str | None = None) -> str:
@@ -144,7 +171,7 @@ def lower_into(edits: Edits, function: Function, target: TargetOptions) -> Funct
 
 
 def check_sink(instruction: Instruction, to: Block, target: TargetOptions = FROM_FILE) -> SinkVerdict:
-    """May the instruction move to that block, as far as divergence goes?"""
+    """May the instruction move to that block?"""
     return _sinking(instruction.block.function, target).check(instruction, to)
 
 
@@ -154,25 +181,71 @@ def sink_candidates(function: Function, target: TargetOptions = FROM_FILE) -> li
 
 
 def _sinking(function: Function, target: TargetOptions) -> Sinking:
-    from mirtool.analysis.sinking import Sinking
+    from mirtool.analysis.checks.sinking import Sinking
 
     _require_machine(function, "make it with: llc -stop-before=machine-sink FILE.ll -o FILE.mir")
     return Sinking(uniformity(function, target))
 
 
 def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
-    """Reads of a scalar or a lane mask that later iterations have overwritten. False if there are none."""
-    from mirtool.analysis.lint import find_damage
+    """The values that their registers cannot hold. False if there are none."""
+    from mirtool.analysis.checks.lint import lint
 
     _require_machine(function, "make it with: llc -stop-after=PASS FILE.ll -o FILE.mir")
-    return find_damage(uniformity(function, target))
+    return lint(analyze_uniformity(function, target_for(function, target)))
+
+
+def first_appearances(results: Iterable[Findings]) -> Iterator[Findings]:
+    """Of what `lint` finds in each dump of a log, only what each pass brought in."""
+    from mirtool.analysis.checks.lint import first_appearances
+
+    return first_appearances(results)
 
 
 def explain(subject: Value | Instruction | Block, result: Uniformity) -> Explanation:
     """Why a value, an instruction or a block's branch has the verdict that it has."""
-    from mirtool.analysis.explain import explain
+    from mirtool.analysis.divergence.explain import explain
 
     return explain(subject, result)
+
+
+def witness(subject: Value | Instruction | Block, result: Uniformity, *, seed: int = 0) -> Witness | None:
+    """Inputs on which two converged lanes disagree about it. None proves nothing."""
+    from mirtool.validate.witness import find_witness, telling_subject
+
+    return find_witness(result.function, telling_subject(subject, result), result.target.options, seed=seed)
+
+
+def llvm(folder: str | None = None, timeout: float = 60) -> Llvm:
+    """The LLVM whose programs are in `folder`, or else on the PATH."""
+    from mirtool.validate.llvm_tools import Llvm
+
+    return Llvm(folder, timeout)
+
+
+def crosscheck(result: Uniformity, installed: Llvm | None = None) -> Comparison:
+    """Where an installed LLVM gives other verdicts."""
+    from mirtool.validate.crosscheck import compare
+
+    return compare(result, (installed or llvm()).verdicts(result.function, result.target.options))
+
+
+def pairs(before: File, after: File, function: str | None = None) -> list[Pair]:
+    """The functions of two files, not yet read, matched by name. One that a file lacks is None."""
+    from mirtool.validate.pairing import pair_by_name
+
+    def definitions(file: File) -> list[Definition]:
+        try:
+            return file.definitions()
+        except documents.NoFunctions:
+            return []
+
+    by_name = pair_by_name(definitions(before), definitions(after))
+    if function is None:
+        return [pair for named in by_name.values() for pair in named]
+    if function.removeprefix("@") not in by_name:
+        raise before.source.unknown_name("function", function.removeprefix("@"), by_name)
+    return by_name[function.removeprefix("@")]
 
 
 def verify(

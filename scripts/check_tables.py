@@ -18,9 +18,17 @@ from pathlib import Path
 
 from mirtool import api
 from mirtool.targets.amdgpu import intrinsics, opcodes, registers
+from mirtool.targets.description import Effect
+from mirtool.targets.rules import UNKNOWN_INTRINSIC
 
 # LLVM's flag for these says "atomic", but they write memory and define nothing.
 PLAIN_STORES = "DS_WRITE"
+EFFECTS = {
+    "mayLoad": Effect.READS,
+    "mayStore": Effect.WRITES,
+    "hasUnmodeledSideEffects": Effect.OTHER,
+    "isConvergent": Effect.CONVERGENT,
+}
 counts: Counter[str] = Counter()
 
 
@@ -33,13 +41,25 @@ def check_intrinsics(folder: Path) -> Iterator[str]:
     for row in rows(folder / "intrinsics.tsv"):
         name, theirs = row["intrinsic"], row["result"]
         if name.startswith("llvm.amdgcn.") and theirs != "void":
-            rule = intrinsics.rule_by_name(name)
-            ours = "operands" if rule is None else "divergent" if rule.divergent else "uniform"
+            description = intrinsics.describe(name)
+            rule = description.divergence
+            # A rule that depends on the context has its own tests.
+            ours = (
+                theirs
+                if isinstance(rule, str)
+                else "operands"
+                if rule is None
+                else "divergent"
+                if rule.divergent
+                else "uniform"
+            )
             counts["intrinsics"] += 1
             counts["intrinsics that only we call divergent"] += ours != theirs
-            is_deliberate = intrinsics.is_missed_by_llvm(name.removeprefix("llvm.amdgcn."))
-            if (ours != theirs and not is_deliberate) or rule is intrinsics.UNKNOWN:
+            is_deliberate = re.match(intrinsics.MISSED_BY_LLVM, name.removeprefix("llvm.amdgcn."))
+            if (ours != theirs and not is_deliberate) or rule is UNKNOWN_INTRINSIC:
                 yield f"{name}: LLVM says {theirs}, and we {rule}"
+            if row["convergent"] == "yes" and not description.is_convergent:
+                yield f"{name} is convergent"
 
 
 def check_opcodes(folder: Path) -> Iterator[str]:
@@ -47,14 +67,16 @@ def check_opcodes(folder: Path) -> Iterator[str]:
     for row in facts:
         opcode, flags = row["opcode"], row["flags"].split(",")
         counts["opcodes"] += 1
-        if not opcodes.is_known(opcode):
+        description = opcodes.describe(opcode)
+        if not description.is_known:
             yield f"{opcode} is not known"
-        if opcodes.is_terminator(opcode) != ("isTerminator" in flags):
+        if description.is_terminator != ("isTerminator" in flags):
             yield f"{opcode}: isTerminator differs"
-        if "isTerminator" in flags and opcodes.is_barrier(opcode) != ("isBarrier" in flags):
+        if "isTerminator" in flags and description.falls_through == ("isBarrier" in flags):
             yield f"{opcode}: isBarrier differs"
-        if "isConvergent" in flags and "isPseudo" in flags and not opcodes.is_convergent(opcode):
-            yield f"{opcode} is convergent"
+        for flag, effect in EFFECTS.items():
+            if flag in flags and "isPseudo" in flags and effect not in description.effects:
+                yield f"{opcode}: {flag} is missing"
     defining = [row for row in facts if row["defs"] != "0" and "isTerminator" not in row["flags"]]
     defining = [row for row in defining if not re.match(f"(?:G_)?PHI|{PLAIN_STORES}", row["opcode"])]
     body = "".join(f"%{n}:vgpr_32 = {row['opcode']} 0\n" for n, row in enumerate(defining))
@@ -70,10 +92,8 @@ def check_opcodes(folder: Path) -> Iterator[str]:
 
 def check_register_classes(folder: Path) -> Iterator[str]:
     for row in rows(folder / "amdgcn-register-classes.tsv"):
-        value = api.Value("%0")
-        value.register_class = row["class"].lower()
         counts["register classes"] += 1
-        if (registers.bank(value) != "vector") != (row["holds"] == "uniform"):
+        if (registers.bank_of_class(row["class"].lower(), False) != "vector") != (row["holds"] == "uniform"):
             yield f"the class {row['class']} holds what is {row['holds']}"
 
 

@@ -1,38 +1,72 @@
-"""Everything that reaches stdout and stderr: results, diagnostics, colour and files."""
+"""Everything that reaches stdout and stderr: results, diagnostics and their colour."""
 
+import io
 import os
-import re
 import sys
-from typing import TextIO
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NamedTuple, TextIO
 
 import click
 
-from mirtool.ir.source import InputError, Source, encode
+from mirtool.ir.source import InputError, encode
+from mirtool.render import style
+from mirtool.render.diagnostics import diagnostic_text
 from mirtool.render.plain import printable
 
-_EXCERPT_WIDTH = 160
-_COLOURS = {
-    r"\bDIVERGENT:|\berror:|\bUNSAFE\b|^counterexample\b|\bis divergent\b": "1;31",
-    r"^(?:Machine)?(?:Uniformity|Cycle)Info .*|^==> .*|^\*\*\* .*": "1",
-    r"^BLOCK .*|\bnote:|\bhint:|^@@ .*": "36",
-    r"^(?:DIVERGENT ARG|CYCLES |TEMPORAL ).*|^undecided\b|\bUNDECIDED\b": "1;33",
-    r"^(?:DEFINITIONS|TERMINATORS|END BLOCK)$": "2",
-    r"^ALL VALUES UNIFORM|\bSAFE\b|^passed\b|\bis uniform\b|^\+ .*": "32",
-    r"^- .*": "31",
-}
+
+class Streams(NamedTuple):
+    stdin: TextIO | None  # None if it is closed.
+    stdout: TextIO | None
+    stderr: TextIO | None
 
 
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+_redirections: list[Streams] = []
 
 
-def _coloured(text: str) -> str:
-    codes = list(_COLOURS.values())
-    pattern = "|".join(f"({pattern})" for pattern in _COLOURS)
-    return re.sub(pattern, lambda m: f"\x1b[{codes[(m.lastindex or 1) - 1]}m{m[0]}\x1b[0m", text, flags=re.M)
+def streams() -> Streams:
+    return _redirections[-1] if _redirections else Streams(sys.stdin, sys.stdout, sys.stderr)
 
 
-def _send(stream: TextIO, text: str) -> None:
+@contextmanager
+def redirected(stdin: bytes, stdout: io.BytesIO, stderr: io.BytesIO) -> Iterator[None]:
+    """For running a command inside this process. The two outputs may be one."""
+    wrappers = [io.TextIOWrapper(stream) for stream in (io.BytesIO(stdin), stdout, stderr)]
+    _redirections.append(Streams(*wrappers))
+    try:
+        yield
+    finally:
+        _redirections.pop()
+        for wrapper in wrappers:
+            wrapper.detach()
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def _paint_for(stream: TextIO | None) -> style.Paint:
+    wants_colour = is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return style.marked if wants_colour else style.plain
+
+
+def paint() -> style.Paint:
+    """What to give a renderer whose text goes to `show`."""
+    return _paint_for(streams().stdout)
+
+
+def standard_input() -> BinaryIO:
+    stdin = streams().stdin
+    if stdin is None:
+        raise InputError("cannot read stdin: it is closed")
+    if stdin.isatty():
+        diagnose(InputError("reading from the terminal; end with Ctrl-D"), "note")
+    return stdin.buffer
+
+
+def _send(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        raise InputError("cannot write the output: stdout is closed")
     try:
         stream.buffer.write(encode(text))
         stream.buffer.flush()
@@ -40,69 +74,44 @@ def _send(stream: TextIO, text: str) -> None:
         raise InputError(f"cannot write the output: {error.strerror}") from error
 
 
-def show(text: str, *, colour: bool = True) -> None:
+def _display(stream: TextIO | None, text: str) -> None:
     text = printable(text)
-    _send(sys.stdout, _coloured(text) if colour and wants_colour(sys.stdout) else text)
+    _send(stream, text if text.isascii() else style.with_escapes(text))
+
+
+def show(text: str) -> None:
+    _display(streams().stdout, text)
 
 
 def show_file(text: str) -> None:
     """A rewritten input. It goes out byte for byte, unless to a terminal."""
-    if sys.stdout.isatty():
+    stdout = streams().stdout
+    if is_terminal(stdout):
         show(text.replace("\r\n", "\n"))
     else:
-        _send(sys.stdout, text)
+        _send(stdout, text)
 
 
 def tell(text: str) -> None:
-    text = printable(text) + "\n"
-    _send(sys.stderr, _coloured(text) if wants_colour(sys.stderr) else text)
+    with suppress(InputError):  # There is nowhere left to say so.
+        _display(streams().stderr, text)
 
 
 def diagnose(error: InputError, severity: str = "error") -> None:
-    lines = [f"{error.place or 'mirtool'}: {severity}: {error.message}"]
-    if severity == "error" and error.source and 0 < error.line <= len(error.source.lines):
-        text, column = error.source.lines[error.line - 1], max(error.column - 1, 0)
-        start = max(0, column - _EXCERPT_WIDTH // 2) if len(text) > _EXCERPT_WIDTH else 0
-        indent = re.sub(r"[^\t]", " ", printable(text[start:column]))
-        lines += [text[start : start + _EXCERPT_WIDTH], f"{indent}^"]
-    if error.hint and severity == "error":
-        lines.append(f"hint: {error.hint}")
-    tell("\n".join(lines))
-
-
-def write_file(path: str, text: str) -> None:
-    """Replace a file in one step, so that a failure leaves the old one whole. `-` is stdout."""
-    import shutil
-
-    if path == "-":
-        return show_file(text)
-    try:
-        target = os.path.realpath(path)
-        if os.path.exists(path) and not os.path.isfile(path):  # Such as /dev/null, or a pipe.
-            with open(path, "wb") as stream:
-                stream.write(encode(text))
-            return None
-        draft = f"{target}.{os.getpid()}.tmp"
-        try:
-            with open(draft, "xb") as stream:
-                stream.write(encode(text))
-            if os.path.exists(target):
-                shutil.copymode(target, draft)
-            os.replace(draft, target)
-        finally:
-            if os.path.exists(draft):
-                os.remove(draft)
-    except OSError as error:
-        raise InputError(f"cannot write it: {error.strerror}", Source("", path)) from error
+    tell(diagnostic_text(error, severity, _paint_for(streams().stderr)))
 
 
 class Command(click.Command):
     """A command whose `InputError` becomes a diagnostic and exit status 2."""
 
     def invoke(self, ctx: click.Context) -> None:
+        status, error = 2, None
         try:
             status = super().invoke(ctx)
-        except InputError as error:
+        except InputError as fault:
+            error = fault
+        except MemoryError:  # We report it below, when what the command held has been freed.
+            error = InputError("out of memory", hint="narrow the work with --function, or split the file")
+        if error:
             diagnose(error)
-            status = 2
         ctx.exit(status or 0)

@@ -8,10 +8,8 @@ import click
 from mirtool import api
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
-from mirtool.ir.module import Module
 from mirtool.render.comparison import comparison_fields, comparison_text
-from mirtool.validate.crosscheck import Comparison, compare
-from mirtool.validate.llvm_tools import Llvm, LlvmVerdicts
+from mirtool.validate.crosscheck import Comparison
 
 
 @click.command("crosscheck", cls=console.Command)
@@ -39,12 +37,11 @@ def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout:
     Example:
       mirtool crosscheck --llvm /usr/lib/llvm-22/bin kernel.ll
     """
-    reports = _Reports(Llvm(folder, timeout))
+    llvm = api.llvm(folder, timeout)
     totals: Counter[str] = Counter()
 
     def compare_with_llvm(function: api.Function) -> Comparison:
-        result = inputs.uniformity(function)
-        return compare(result, reports.take(function, result.target.options))
+        return api.crosscheck(inputs.uniformity(function), llvm)
 
     def comparisons() -> Iterator[Comparison]:
         for comparison in inputs.results(files, compare_with_llvm):
@@ -55,35 +52,10 @@ def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout:
         formats.show_json("crosscheck", map(comparison_fields, comparisons()))
     else:
         for comparison in comparisons():
-            if text := comparison_text(comparison):
+            if text := comparison_text(comparison, inputs.paint):
                 console.show(inputs.heading(comparison.result.function, names_file=False) + text)
         if totals:
             console.show(
                 f"LLVM and mirtool differ on {totals['differing']} of {totals['compared']} verdicts.\n"
             )
     return inputs.status or int(totals["differing"] > 0)
-
-
-class _Reports:
-    """LLVM runs once for each module, whether or not it succeeds."""
-
-    def __init__(self, llvm: Llvm) -> None:
-        self._llvm = llvm
-        self._module: Module | None = None
-        self._reports: dict[str, list[LlvmVerdicts]] | api.InputError = {}
-
-    def take(self, function: api.Function, target: api.TargetOptions) -> LlvmVerdicts:
-        if function.definition.module is not self._module:
-            self._module = function.definition.module
-            try:
-                self._reports = self._llvm.uniformity(self._module, target)
-            except api.InputError as error:
-                self._reports = error
-        if isinstance(self._reports, api.InputError):
-            raise self._reports
-        found = self._reports.get(function.name) or (function.name.isdecimal() and self._reports.get(""))
-        if not found:
-            raise function.source.error_on(
-                function.definition.line, f"LLVM printed nothing for {function.name}"
-            )
-        return found.pop(0)

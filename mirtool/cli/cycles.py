@@ -20,7 +20,6 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
       mirtool cycles kernel.ll
       mirtool cycles --format dot --function main kernel.ll | dot -Tsvg > cycles.svg
     """
-    inputs.allows_no_functions = format == "llvm"
     results = inputs.results(files, api.cycles)
     if format == "annotated":
         from mirtool.render.annotated import CYCLES, cycle_notes
@@ -34,9 +33,9 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
         from mirtool.render.dot import cycles_graph
 
         for cycles in results:
-            console.show(cycles_graph(cycles).source, colour=False)
+            console.show(cycles_graph(cycles).source)
     else:
         for cycles in results:
             heading = inputs.heading(cycles.function, names_file=format == "text")
-            console.show(heading + cycles_listing(cycles, like_llvm=format == "llvm"))
+            console.show(heading + cycles_listing(cycles, inputs.paint, like_llvm=format == "llvm"))
     return inputs.status

@@ -1,18 +1,12 @@
 """`mirtool explain`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from mirtool import api
-from mirtool.analysis.explain import Explanation
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
 from mirtool.render.chain import explanation_text
-
-if TYPE_CHECKING:
-    from mirtool.validate.witness import Witness
 
 
 @click.command("explain", cls=console.Command)
@@ -45,7 +39,7 @@ def command(
             raise function.source.unknown_name("value or block", name or "", known)
         explanation = api.explain(subject, inputs.uniformity(function))
         searches = witness and explanation.is_divergent
-        found = _find_witness(inputs, explanation) if searches else None
+        found = api.witness(subject, explanation.result) if searches else None
     if format == "json":
         from mirtool.render.json_verdicts import explanation_fields
         from mirtool.render.simulation import witness_fields
@@ -54,20 +48,9 @@ def command(
             "explain", [explanation_fields(explanation) | {"witness": found and witness_fields(found)}]
         )
         return
-    console.show(explanation_text(explanation, full=full))
+    console.show(explanation_text(explanation, inputs.paint, full=full))
     if searches:
         from mirtool.render.comparison import NO_WITNESS
         from mirtool.render.simulation import witness_text
 
         console.show(witness_text(found) if found else NO_WITNESS)
-
-
-def _find_witness(inputs: Inputs, explanation: Explanation) -> "Witness | None":
-    from mirtool.validate.witness import find_witness
-
-    result, subject = explanation.result, explanation.subject
-    if isinstance(subject, api.Instruction):
-        # An instruction with no result is divergent by its branch, or by what it reads.
-        values = [v for v in (*subject.results, *subject.reads) if result.is_divergent(v)]
-        subject = subject.block if subject.shape.is_terminator or not values else values[0]
-    return find_witness(result.function, subject, inputs.target)

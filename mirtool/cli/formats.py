@@ -15,7 +15,7 @@ def show_json(command: str, functions: Iterable[dict[str, Any]]) -> None:
     from mirtool.render.json_format import document
 
     for piece in document(command, functions):
-        console.show(piece, colour=False)
+        console.show(piece)
 
 
 def show_annotated(

@@ -1,7 +1,6 @@
 """Walk the files and functions that a command was given, so that one bad one does not stop the others."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -34,7 +33,7 @@ class Inputs:
         self._before = before
         self.target = target
         self.failed = False
-        self.allows_no_functions = False
+        self.paint = console.paint()
         self.keeps_functions = False  # Else a result is good only until the next is asked for.
         self._told: set[str] = set()
         self._skips: Counter[str] = Counter()
@@ -48,9 +47,7 @@ class Inputs:
     def read(self, path: str) -> api.File:
         if path != "-":
             return self.select(api.read(path))
-        if sys.stdin.isatty():
-            console.tell("mirtool: note: reading from the terminal; end with Ctrl-D")
-        return self.select(api.File(documents.source_from_stream(sys.stdin.buffer, "<stdin>")))
+        return self.select(api.read_stream(console.standard_input(), "<stdin>"))
 
     def select(self, file: api.File) -> api.File:
         return file.select(after=self._after, before=self._before)
@@ -131,9 +128,7 @@ class Inputs:
                     )
             return file.definitions(self.function)
         except InputError as error:
-            # opt prints nothing for such a file and succeeds, and so must what stands in for it.
-            is_harmless = self.allows_no_functions and isinstance(error, documents.NoFunctions)
-            (self.note if is_harmless else self.report)(error)
+            (self.note if isinstance(error, documents.NoFunctions) else self.report)(error)
             return []
 
     def _skip(self, module: Module, error: InputError) -> None:
@@ -163,10 +158,9 @@ class Inputs:
         module, last = function.definition.module, self._last_module
         self._last_module = module
         is_new_file = last is None or last.source is not module.source
-        heading = (
-            f"==> {module.source.name} <==\n" if names_file and self._several_files and is_new_file else ""
-        )
-        return heading + (f"*** IR Dump {module.title} ***\n" if module.title and module is not last else "")
+        lines = [f"==> {module.source.name} <=="] * (names_file and self._several_files and is_new_file)
+        lines += [f"*** IR Dump {module.title} ***"] * (bool(module.title) and module is not last)
+        return "".join(f"{self.paint('title', line)}\n" for line in lines)
 
     def report(self, error: InputError) -> None:
         self.failed = True

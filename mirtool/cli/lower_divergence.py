@@ -4,8 +4,10 @@ import click
 
 from mirtool import api
 from mirtool.cli import console, options
+from mirtool.cli.files import write_file
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
+from mirtool.render.diagnostics import diff_text
 from mirtool.syntax.edits import Edits
 
 
@@ -27,19 +29,18 @@ def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) ->
     """
     before = inputs.read(file)
     edits = Edits(before.source)
-    inputs.allows_no_functions = any(module.is_machine for module in before.modules)
     for _ in inputs.results_in(before, lambda function: api.lower_into(edits, function, inputs.target)):
         pass
     if inputs.failed:
         return 2
     lowered = edits.apply()
-    status = _verify(inputs, before, lowered) if verify else 0
+    status = _verify(inputs, before, lowered) if verify and before.has_functions else 0
     if status == 1:
         return 1
     if diff:
-        console.show(edits.diff())
+        console.show(diff_text(edits.diff(), inputs.paint))
     if output != "-" or not diff:
-        console.write_file(output, lowered)
+        write_file(output, lowered, before.source)
     return status
 
 
@@ -53,7 +54,7 @@ def _verify(inputs: Inputs, before: api.File, lowered: str) -> int:
         for old, new in pairs:
             verification = api.verify(old.parse(), new.parse(), inputs.target)
             progress.clear()
-            console.tell(verification_text(verification).rstrip("\n"))
+            console.tell(verification_text(verification))
             outcomes.add(verification.outcome)
             progress.advance()
     return 1 if "counterexample" in outcomes else 3 if "undecided" in outcomes else 0

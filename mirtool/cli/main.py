@@ -17,15 +17,17 @@ COMMANDS = (
 )
 
 
+def load_command(name: str) -> click.Command:
+    command: click.Command = import_module(f"mirtool.cli.{name.replace('-', '_')}").command
+    return command
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"mirtool.cli.{cmd_name.replace('-', '_')}").command
-        return command
+        return load_command(cmd_name) if cmd_name in COMMANDS else None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -50,7 +52,7 @@ def run() -> None:
     try:
         main(prog_name="mirtool")
     except SystemExit as ending:
-        with suppress(OSError):  # A failed write has been reported already.
+        with suppress(OSError, AttributeError):  # A failed write or a closed stdout has been reported.
             sys.stdout.flush()
         # Freeing every object one by one would only delay the exit.
         os._exit(ending.code if isinstance(ending.code, int) else 1)

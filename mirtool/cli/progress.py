@@ -4,6 +4,8 @@ import sys
 import threading
 from typing import TYPE_CHECKING, ClassVar, Self
 
+from mirtool.cli.console import is_terminal
+
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
@@ -25,7 +27,7 @@ class Progress:
         self._finished = threading.Event()
 
     def __enter__(self) -> Self:
-        if not self._open and sys.stderr.isatty():
+        if not self._open and is_terminal(sys.stderr):
             threading.Thread(target=self._keep_drawing, daemon=True).start()
         self._open.append(self)
         return self
@@ -61,7 +63,7 @@ class Progress:
 
         if Progress._bar is None:
             # rich would hide the cursor, and Ctrl-C ends us before it could bring it back.
-            console = Console(file=sys.__stderr__)  # update-checks captures sys.stderr for a while.
+            console = Console(stderr=True)
             Progress._bar = Bar(
                 console=console,
                 transient=True,

@@ -5,8 +5,10 @@ import os
 import click
 
 from mirtool.cli import console, options
+from mirtool.cli.files import write_file
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
+from mirtool.ir.source import InputError
 
 
 @click.command("report", cls=console.Command)
@@ -28,14 +30,12 @@ def command(inputs: Inputs, file: str, output: str) -> int:
         raise click.UsageError("the page would replace the input; give -o another name")
     parsed = inputs.read(file)
     sections = list(inputs.results_in(parsed, lambda function: section(inputs.uniformity(function))))
-    if not sections:
+    if not sections and inputs.failed:
         return 2
     with Progress(1, "pictures"):
         pictures = pictures_of(sections)
-    left_out = len(parsed.definitions(inputs.function)) - len(sections)
-    console.write_file(output, page(os.path.basename(parsed.source.name), sections, pictures, left_out))
+    left_out = len(parsed.definitions(inputs.function)) - len(sections) if sections else 0
+    write_file(output, page(os.path.basename(parsed.source.name), sections, pictures, left_out))
     if missing := [picture.why_missing for picture in pictures if not picture.svg]:
-        console.tell(
-            f"mirtool: note: no picture for {len(missing)} of {len(pictures)} functions: {missing[0]}"
-        )
+        inputs.note(InputError(f"no picture for {len(missing)} of {len(pictures)} functions: {missing[0]}"))
     return inputs.status

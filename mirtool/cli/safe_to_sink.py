@@ -3,7 +3,7 @@
 import click
 
 from mirtool import api
-from mirtool.analysis.sinking import SinkVerdict
+from mirtool.analysis.checks.sinking import SinkVerdict
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
@@ -23,7 +23,7 @@ def command(
 ) -> int:
     """Say whether an instruction may move to a later block.
 
-    This judges divergence, not memory dependences. It exits 1 if the move is unsafe. With no move given,
+    It exits 1 if the move is unsafe. With no move given,
     it lists each instruction in a cycle whose uses all lie outside it, and exits 0.
 
     \b
@@ -51,7 +51,7 @@ def command(
         annotated.annotate(edits, function, annotated.SINKING, annotated.sink_notes([verdict]))
         console.show_file(edits.apply())
     else:
-        console.show(moves.sink_text(verdict) + moves.SCOPE)
+        console.show(moves.sink_text(verdict, inputs.paint))
     return 0 if verdict.is_safe else 1
 
 
@@ -71,8 +71,8 @@ def _list_candidates(inputs: Inputs, file: str, format: str) -> None:
         for function, verdicts in results:
             if verdicts:
                 is_empty = False
-                console.show(inputs.heading(function) + "".join(map(moves.sink_text, verdicts)))
-        if not is_empty or not inputs.failed:
-            console.show(
-                "No instruction in a cycle has all its uses outside it.\n" if is_empty else moves.SCOPE
-            )
+                console.show(
+                    inputs.heading(function) + "".join(moves.sink_text(v, inputs.paint) for v in verdicts)
+                )
+        if is_empty and not inputs.failed:
+            console.show("No instruction in a cycle has all its uses outside it.\n")

@@ -25,7 +25,6 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str, summary: bool) 
       mirtool uniformity kernel.ll
       mirtool uniformity --summary --mtriple amdgcn dump.llir
     """
-    inputs.allows_no_functions = format == "llvm"
     results = inputs.results(files, inputs.uniformity)
     if summary:
         _show_summary(inputs, results, format)
@@ -41,11 +40,11 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str, summary: bool) 
         from mirtool.render.dot import uniformity_graph
 
         for result in results:
-            console.show(uniformity_graph(result).source, colour=False)
+            console.show(uniformity_graph(result).source)
     else:
         for result in results:
             heading = inputs.heading(result.function, names_file=format == "text")
-            console.show(heading + uniformity_listing(result, like_llvm=format == "llvm"))
+            console.show(heading + uniformity_listing(result, inputs.paint, like_llvm=format == "llvm"))
     return inputs.status
 
 

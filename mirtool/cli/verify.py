@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import zip_longest
 
 import click
 
@@ -10,13 +9,11 @@ from mirtool import api
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
-from mirtool.ir.module import Definition
 from mirtool.ir.source import InputError
 from mirtool.render.simulation import verification_fields, verification_text
 from mirtool.sim.world import MAX_LANES
+from mirtool.validate.pairing import Pair
 from mirtool.validate.verify import LANES, RUNS, Obstacle, Verification, verify
-
-Pair = tuple[Definition | None, Definition | None]
 
 
 @click.command("verify", cls=console.Command)
@@ -48,7 +45,9 @@ def command(
     """
     if original == changed == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
-    pairs = _pairs(inputs, inputs.read(original), inputs.read(changed))
+    pairs = api.pairs(inputs.read(original), inputs.read(changed), inputs.function)
+    if not pairs:
+        inputs.note(InputError("the files define no functions"))
     outcomes: Counter[str] = Counter()
 
     def verifications() -> Iterator[Verification]:
@@ -75,20 +74,6 @@ def command(
                 f"{outcomes['undecided']} undecided\n"
             )
     return inputs.status or (1 if outcomes["counterexample"] else 3 if outcomes["undecided"] else 0)
-
-
-def _pairs(inputs: Inputs, original: api.File, changed: api.File) -> list[Pair]:
-    """Functions of one name pair up in their order, since a log may dump each several times."""
-    sides: dict[str, tuple[list[Definition], list[Definition]]] = {}
-    for side, file in enumerate((original, changed)):
-        for definition in file.definitions():
-            sides.setdefault(definition.name, ([], []))[side].append(definition)
-    if inputs.function is not None:
-        name = inputs.function.removeprefix("@")
-        if name not in sides:
-            raise original.source.unknown_name("function", name, sides)
-        sides = {name: sides[name]}
-    return [pair for old, new in sides.values() for pair in zip_longest(old, new)]
 
 
 def _verify_pair(pair: Pair, inputs: Inputs, runs: int, lanes: int, seed: int) -> Verification:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mirtool.ir.shape import OTHER, Operand, Shape, Words
-from mirtool.ir.source import InputError, Source
+from mirtool.ir.operands import Constant, Integer, MemoryOperand, PhysicalRegister
+from mirtool.ir.shape import OperandShape, Shape, Words
+from mirtool.ir.source import InputError, Source, unquote
+from mirtool.ir.types import OPAQUE, Type
 
 if TYPE_CHECKING:
     from mirtool.ir.module import Definition
@@ -15,21 +17,28 @@ if TYPE_CHECKING:
 class Value:
     """An SSA value or a virtual register. An argument has no `definition`."""
 
-    __slots__ = ("definition", "name", "register_class", "type", "users")
+    __slots__ = ("declared_type", "definition", "name", "register_class", "users")
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.type = OTHER
+        self.declared_type = OPAQUE
         self.register_class = ""
         self.definition: Instruction | None = None
         self.users: list[Instruction] = []
+
+    @property
+    def type(self) -> Type:
+        """A type that takes some looking up is not declared, and is left to the definition."""
+        if self.declared_type is OPAQUE and self.definition and not self.definition.function.is_machine:
+            return self.definition.type
+        return self.declared_type
 
     def __repr__(self) -> str:
         return self.name
 
 
 class Instruction:
-    """`results` and `reads` hold values only. Constants, blocks and physical registers are in the shape."""
+    """`results` and `reads` hold the values. All else is decoded from the shape and the words on demand."""
 
     __slots__ = ("block", "line", "reads", "results", "shape", "words")
 
@@ -40,6 +49,10 @@ class Instruction:
         self.line = line
         self.results: tuple[Value, ...] = ()
         self.reads: list[Value] = []
+
+    @property
+    def function(self) -> Function:
+        return self.block.function
 
     @property
     def opcode(self) -> str:
@@ -54,19 +67,82 @@ class Instruction:
     def callee(self) -> str:
         """The function or intrinsic that is called by name, without its `@`. Else empty."""
         callee = self.shape.callee
-        return self.words[callee.slot][1:].strip('"') if callee else ""
+        return unquote(self.words[callee.slot][1:]) if callee else ""
+
+    @property
+    def flags(self) -> list[str]:
+        """Such as `nuw`, a comparison's predicate, and a call's attributes."""
+        return [flag.format(*self.words) for flag in self.shape.flags]
+
+    def attachment(self, kind: str) -> str:
+        """The node of `!dbg !7` or the number of `align 4`, by that word. Empty if it has none."""
+        return next((text.format(*self.words) for own, text in self.shape.attachments if own == kind), "")
+
+    @property
+    def type(self) -> Type:
+        """Of its first result."""
+        if self.shape.opcode != "extractvalue":
+            return self.resolve(self.shape.type)
+        type = self.resolve(self.shape.operands[0].type)
+        for index in self.operands[1:]:
+            type = type.element(index.value) if isinstance(index, Integer) else OPAQUE
+        return type
+
+    @property
+    def element_type(self) -> Type:
+        """What a getelementptr steps over, or an alloca makes room for."""
+        return self.resolve(self.shape.element_type)
+
+    def resolve(self, type: Type) -> Type:
+        """One of its shape's types, with the named structs in it looked up."""
+        return self.function.definition.module.resolve(type, self.words)
+
+    @property
+    def operands(self) -> list[Operand]:
+        """One for each of the shape's. A callee that is given by name is not among them."""
+        return [self.decode(operand) for operand in self.shape.operands]
+
+    def operand(self, index: int) -> Operand | None:
+        """None if it has too few."""
+        operands = self.shape.operands
+        return self.decode(operands[index]) if -len(operands) <= index < len(operands) else None
+
+    def decode(self, operand: OperandShape) -> Operand:
+        function = self.block.function
+        if operand.kind == "value":
+            return function.values[self.words[operand.slot]]
+        if operand.decode:
+            return operand.decode(self.resolve(operand.type), self.words, function.definition.module)
+        return operand.register or function.block_named[self.words[operand.slot]]
+
+    def bundle(self, tag: str) -> list[Operand]:
+        """The operands of an operand bundle, such as `convergencectrl`."""
+        bundled = (operand for operand in self.shape.operands if operand.bundle)
+        return [self.decode(o) for o in bundled if unquote(o.bundle.format(*self.words)) == tag]
+
+    @property
+    def memory(self) -> tuple[MemoryOperand, ...]:
+        return self.shape.decode_memory(self) if self.shape.decode_memory else ()
+
+    @property
+    def physical_reads(self) -> list[PhysicalRegister]:
+        """An operand that is marked `undef` reads nothing."""
+        return [o.register for o in self.shape.operands if o.register and "undef" not in o.flags]
+
+    @property
+    def physical_writes(self) -> list[PhysicalRegister]:
+        return [result.register for result in self.shape.results if result.register]
 
     @property
     def targets(self) -> list[Block]:
         """The blocks that it names."""
-        return [self.block_of(operand) for operand in self.shape.operands if operand.kind == "block"]
+        named = self.block.function.block_named
+        return [named[self.words[operand.slot]] for operand in self.shape.operands if operand.kind == "block"]
 
     @property
-    def incoming(self) -> list[tuple[Value | str, Block]]:
+    def incoming(self) -> list[tuple[Operand, Block]]:
         """A phi's inputs, each with the predecessor that it comes from."""
-        operands = self.shape.operands
-        pairs = zip(operands[::2], operands[1::2], strict=False)
-        return [(self.resolve(operand), self.block_of(block)) for operand, block in pairs]
+        return list(zip(map(self.decode, self.shape.operands[::2]), self.targets, strict=False))
 
     def reading_blocks(self, value: Value) -> list[Block]:
         """Where it reads a value. A phi does so at the end of the predecessors that bring that value."""
@@ -75,26 +151,14 @@ class Instruction:
         known = self.block.function.phi_edges
         if self not in known:
             known[self] = {}
-            for source, block in self.incoming:
+            for source, block in self.incoming_values():
                 known[self].setdefault(source, []).append(block)
         return known[self].get(value, [])
 
-    def spell(self, operand: Operand) -> str:
-        return operand.template.format(*self.words).strip()
-
-    def resolve(self, operand: Operand) -> Value | str:
-        """The value that an operand names, or else its spelling."""
-        if operand.kind == "value":
-            return self.block.function.values[self.words[operand.slot]]
-        return self.spell(operand)
-
-    def operand(self, index: int) -> Value | str:
-        """An operand by its position. Empty if the instruction has too few."""
-        operands = self.shape.operands
-        return self.resolve(operands[index]) if -len(operands) <= index < len(operands) else ""
-
-    def block_of(self, operand: Operand) -> Block:
-        return self.block.function.block_named[self.words[operand.slot]]
+    def incoming_values(self) -> list[tuple[Value, Block]]:
+        """Those of a phi's inputs that are not constants."""
+        blocks = zip(self.shape.operands[::2], self.targets, strict=False)
+        return list(zip(self.reads, (block for o, block in blocks if o.kind == "value"), strict=False))
 
     def error(self, message: str, *, word: str = "", hint: str = "") -> InputError:
         return self.block.function.source.error_on(self.line, message, word=word, hint=hint)
@@ -136,6 +200,9 @@ class Block:
         return self.name
 
 
+Operand = Value | Block | PhysicalRegister | Constant
+
+
 class Function:
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
@@ -147,7 +214,8 @@ class Function:
         # Both are keyed by each spelling that operands use, such as `%x` and `%bb.3`.
         self.values: dict[str, Value] = {}
         self.block_named: dict[str, Block] = {}
-        self.phi_edges: dict[Instruction, dict[Value | str, list[Block]]] = {}  # Filled on demand.
+        self.phi_edges: dict[Instruction, dict[Value, list[Block]]] = {}  # Filled on demand.
+        self.live_ins: dict[Block, list[PhysicalRegister]] = {}  # As far as MIR lists them.
         self.not_ssa: InputError | None = None  # Why it is not in SSA form, if it is not.
 
     @property
@@ -168,7 +236,7 @@ class Function:
             value.users.clear()
         for block in self.blocks:
             block.instructions, block.successors, block.predecessors = [], [], []
-        self.blocks, self.values, self.block_named, self.phi_edges = [], {}, {}, {}
+        self.blocks, self.values, self.block_named, self.phi_edges, self.live_ins = [], {}, {}, {}, {}
 
     def value(self, name: str) -> Value:
         """By its name, with or without the `%`."""

@@ -5,20 +5,55 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mirtool.ir.model import Function, Instruction
+from mirtool.ir.operands import Constant, FrameIndex, PhysicalRegister
+from mirtool.ir.shape import Words
 from mirtool.ir.source import Source
+from mirtool.ir.types import OPAQUE, Type
+
+# An attribute's value is its string, or what stands in its brackets or after it, as in `align 4`.
+Attributes = Mapping[str, str]
 
 
 class Parameter(NamedTuple):
     text: str  # As in `i32 inreg %n`.
-    attributes: tuple[str, ...]
+    type: Type
+    attributes: Attributes
 
 
 class Signature(NamedTuple):
     """What a function's header says. `attributes` has its calling convention too, with an empty value."""
 
-    attributes: Mapping[str, str]
+    attributes: Attributes
     parameters: Sequence[Parameter] = ()
     work_group_size: tuple[int, ...] = ()  # From `reqd_work_group_size`.
+    result: Type = OPAQUE
+
+
+class GlobalVariable(NamedTuple):
+    """An alias is one too, with what it stands for as its initializer."""
+
+    name: str
+    type: Type
+    address_space: int | None
+    keywords: frozenset[str]  # Such as `constant`, `internal` and `alias`.
+    initializer: Constant | None
+    alignment: int
+    attachments: Mapping[str, str]  # Metadata, by its kind.
+
+
+class FrameObject(NamedTuple):
+    size: int
+    alignment: int
+    offset: int | None  # From the stack pointer on entry, once that is settled.
+
+
+class MachineFrame(NamedTuple):
+    """What MIR says of a function outside its body."""
+
+    properties: frozenset[str] = frozenset()  # In lower case, such as `legalized` and `selected`.
+    live_ins: Sequence[PhysicalRegister] = ()
+    objects: Mapping[FrameIndex, FrameObject] = {}
+    info: Mapping[str, str] = {}  # The target's own fields, such as `kernargSegmentPtr`.
 
 
 class SourceLocation(NamedTuple):
@@ -27,6 +62,10 @@ class SourceLocation(NamedTuple):
     file: str
     line: int
     function: str
+
+
+# A node's operands: numbers, strings, other nodes, and None for whatever else.
+MetadataNode = Sequence["int | str | MetadataNode | None"]
 
 
 class Module(ABC):
@@ -46,24 +85,68 @@ class Module(ABC):
 
     @property
     @abstractmethod
+    def ir(self) -> "IrModule":
+        """Itself, or the LLVM IR that MIR was made from. That may be empty."""
+
+    def resolve(self, type: Type, words: Words) -> Type:
+        """The type of a shape, with the named structs in it looked up."""
+        if not (type.elements or type.kind == "named") or not type.has_names:
+            return type
+        return type.resolved(lambda template: self.ir.named_type(template.format(*words)))
+
+    def locations(self, instruction: Instruction) -> list[SourceLocation]:
+        """Where the instruction came from, then each call that it was inlined through."""
+        return self.ir.locations_of(instruction.attachment("dbg"))
+
+
+class IrModule(Module):
+    """What only LLVM IR has."""
+
+    @property
+    def ir(self) -> "IrModule":
+        return self
+
+    @property
+    @abstractmethod
     def triple(self) -> str:
         """The module's own target triple, or empty."""
 
     @property
+    @abstractmethod
     def data_layout(self) -> str:
-        return ""
-
-    def adds_no_divergence(self, call: Instruction) -> bool:
-        """Whether a call, or the function that it calls, is marked `nodivergencesource`."""
-        return False
-
-    def metadata_string(self, node: str) -> str:
-        """The string in a node such as `!{!"exec"}`, or empty."""
-        return ""
+        """The module's own, or empty."""
 
     @abstractmethod
-    def locations(self, instruction: Instruction) -> list[SourceLocation]:
-        """Where the instruction came from, then each call that it was inlined through."""
+    def named_type(self, name: str) -> Type:
+        """Opaque if the module does not define it."""
+
+    @abstractmethod
+    def parse_type(self, text: str) -> Type:
+        """The type in an attribute such as `byval`."""
+
+    @abstractmethod
+    def variable(self, name: str) -> GlobalVariable | None:
+        """None for a function, and for what the module does not define."""
+
+    @abstractmethod
+    def call_attributes(self, call: Instruction) -> Attributes:
+        """Those of a call, and of the function that it calls."""
+
+    @abstractmethod
+    def mentions(self, word: str) -> bool:
+        """If not, there is no need to look for an attribute or a metadata kind of that name."""
+
+    @abstractmethod
+    def is_called(self, name: str) -> bool:
+        """Whether a function of the module calls this one."""
+
+    @abstractmethod
+    def metadata_node(self, spelling: str) -> MetadataNode:
+        """From `!7`, or from the node itself."""
+
+    @abstractmethod
+    def locations_of(self, node: str) -> list[SourceLocation]:
+        """A `DILocation`, and those of the calls that it was inlined through."""
 
 
 class Definition(ABC):
@@ -80,6 +163,10 @@ class Definition(ABC):
     def declared_registers(self) -> Mapping[str, str]:
         """The class of each register in MIR's `registers:` table, in its order."""
         return {}
+
+    @property
+    def frame(self) -> MachineFrame:
+        return MachineFrame()
 
     def mentions(self, text: str) -> bool:
         return self.module.source.text.find(text, self.start, self.end) >= 0

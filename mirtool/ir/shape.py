@@ -1,59 +1,59 @@
 """What all instructions that differ only in their names and numbers have in common.
 
-The names and numbers themselves are an instruction's *words*. A shape refers to one by its *slot*,
-an index into the words, and spells text with *templates* for `str.format`.
+The names and numbers themselves are an instruction's *words*. A shape refers to one by its *slot*, an index
+into the words, and spells text with *templates* for `str.format`. What depends on the words, such as a
+constant's value, is decoded only when it is asked for.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from mirtool.ir.operands import Constant, MemoryOperand, PhysicalRegister
+from mirtool.ir.types import OPAQUE, Type
+
+if TYPE_CHECKING:
+    from mirtool.ir.model import Instruction
+    from mirtool.ir.module import Module
 
 Words = tuple[str, ...]
+ConstantDecoder = Callable[[Type, Words, "Module"], Constant]
+MemoryDecoder = Callable[["Instruction"], tuple[MemoryOperand, ...]]
 
 
-class Type(NamedTuple):
-    """As much of a type as any answer depends on. A vector describes its element."""
+class OperandShape(NamedTuple):
+    """One place for an operand or a result."""
 
-    kind: Literal["integer", "float", "pointer", "void", "other"]
-    bits: int = 0
-    address_space: int | None = None  # None also for a pointer into a space that has no number.
-    length: int = 0  # 0 unless it is a vector.
-
-
-BOOLEAN = Type("integer", 1)
-VOID = Type("void")
-OTHER = Type("other")
-
-
-class Operand(NamedTuple):
     kind: Literal["value", "block", "physical", "constant"]
     template: str
     slot: int = -1
-    type: Type = OTHER
-    flags: tuple[str, ...] = ()  # Such as `inreg`, `implicit` and `undef`.
+    type: Type = OPAQUE
+    flags: tuple[str, ...] = ()  # Templates, such as `inreg`, `implicit` and `undef`.
     register_class: str = ""  # Or a register bank.
     subregister: str = ""
+    register: PhysicalRegister | None = None
+    decode: ConstantDecoder | None = None
+    bundle: str = ""  # The template of the tag of the operand bundle that it is in.
 
     @property
     def is_implicit(self) -> bool:
         return "implicit" in self.flags or "implicit-def" in self.flags
 
-
-class MemoryAccess(NamedTuple):
-    """A memory operand of Machine IR."""
-
-    loads: bool
-    is_invariant: bool
-    address_space: int | None  # None when only the IR value that it names could tell.
+    @property
+    def is_exec(self) -> bool:
+        return self.register is not None and self.register.role == "exec"
 
 
 class Shape:
-    """One statement: an instruction, or with a role such as "label" some other part of a function."""
+    """One statement: an instruction, or with a role such as "label" some other part of a module."""
 
     __slots__ = (
+        "attachments",
         "callee",
+        "decode_memory",
+        "element_type",
         "flags",
         "is_phi",
         "is_terminator",
-        "memory",
         "names_blocks",
         "opcode",
         "operands",
@@ -67,15 +67,18 @@ class Shape:
 
     def __init__(
         self,
-        role: Literal["instruction", "label", "successors", "header"],
+        role: Literal["instruction", "label", "successors", "live-ins", "header", "global", "type"],
         opcode: str = "",
-        results: tuple[Operand, ...] = (),
-        operands: tuple[Operand, ...] = (),
+        results: tuple[OperandShape, ...] = (),
+        operands: tuple[OperandShape, ...] = (),
         *,
-        type: Type = OTHER,
+        type: Type = OPAQUE,
+        element_type: Type = OPAQUE,
         flags: tuple[str, ...] = (),
-        callee: Operand | None = None,
-        memory: tuple[MemoryAccess, ...] = (),
+        attachments: tuple[tuple[str, str], ...] = (),
+        callee: OperandShape | None = None,
+        decode_memory: MemoryDecoder | None = None,
+        is_phi: bool = False,
         is_terminator: bool = False,
         is_debug: bool = False,
     ) -> None:
@@ -84,11 +87,13 @@ class Shape:
         self.results = results
         self.operands = operands
         self.type = type
+        self.element_type = element_type
         self.flags = flags
+        self.attachments = attachments  # Each kind, such as `dbg` or `align`, with a template.
         self.callee = callee
-        self.memory = memory
+        self.decode_memory = decode_memory
+        self.is_phi = is_phi
         self.is_terminator = is_terminator
-        self.is_phi = opcode in ("phi", "PHI", "G_PHI")
         self.names_blocks = any(operand.kind == "block" for operand in operands)
         self.template = ""
         self.written = tuple(result for result in results if result.kind == "value")

@@ -1,5 +1,6 @@
 """A user's file, and the one exception that points into it."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
@@ -10,6 +11,8 @@ MAX_CYCLE_DEPTH = 1000
 
 BYTE_ORDER_MARK = "\ufeff"
 _STRETCH = 2048
+# A string or a line comment may hold the start of a block comment.
+_BLOCK_COMMENT = r'"[^"\n]*+"|;.*|\n#.*|(/\*(?s:.*?)(?:\*/|\Z))'
 
 
 class InputError(Exception):
@@ -43,6 +46,17 @@ class Source:
         self.text = saved.removeprefix(BYTE_ORDER_MARK)
         if "\r" in saved:
             self.text = self.text.replace("\r\n", "\n")
+
+    @cached_property
+    def code(self) -> str:
+        """The text with spaces in place of its `/* */` comments, so that no search can end in one."""
+        if "/*" not in self.text:
+            return self.text
+
+        def blank(found: re.Match[str]) -> str:
+            return re.sub(r"[^\n]", " ", found[0]) if found[1] and found[1].endswith("*/") else found[0]
+
+        return re.sub(_BLOCK_COMMENT, blank, "\n" + self.text)[1:]
 
     @cached_property
     def lines(self) -> list[str]:
@@ -87,3 +101,11 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def unquote(name: str) -> str:
+    """A name or a string as LLVM spells it, without its quotes and escapes."""
+    if not name.startswith('"'):
+        return name
+    escapes = rb"\\([0-9A-Fa-f]{2})|\\(\\)"
+    return decode(re.sub(escapes, lambda m: m[2] or bytes.fromhex(m[1].decode()), encode(name[1:-1])))

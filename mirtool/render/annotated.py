@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mirtool.analysis.cycles import Cycles
-from mirtool.analysis.sinking import SinkVerdict
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.cfg.cycles import Cycles
+from mirtool.analysis.checks.sinking import SinkVerdict
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Function
 from mirtool.render import moves
 from mirtool.render.reasons import Wording

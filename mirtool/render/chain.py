@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from mirtool.analysis.causes import AtJoin
-from mirtool.analysis.explain import Explanation, Fact, Step, paths_to_join
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.divergence.causes import AtJoin
+from mirtool.analysis.divergence.explain import Explanation, Fact, Link, paths_to_join
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.render.plain import shorten
 from mirtool.render.reasons import Wording, cycle_phrase, subject_name
 from mirtool.render.spelling import Spelling, excerpt
-from mirtool.targets.base import Rule
+from mirtool.render.style import Paint, plain
+from mirtool.targets.rules import Rule
 
 _LONGEST_PLAIN_RUN = 3
 _LONGEST_PATH = 8
@@ -38,10 +39,10 @@ def source_places(fact: Fact, result: Uniformity) -> list[str]:
     ]
 
 
-def explanation_text(explanation: Explanation, *, full: bool = False) -> str:
+def explanation_text(explanation: Explanation, paint: Paint = plain, *, full: bool = False) -> str:
     result, fact = explanation.result, explanation.fact
-    verdict = "divergent" if explanation.is_divergent else "uniform"
-    lines = [f"{subject_name(explanation.subject)} is {verdict} in {result.function.name}"]
+    verdict = paint("bad", "is divergent") if explanation.is_divergent else paint("good", "is uniform")
+    lines = [f"{subject_name(explanation.subject)} {verdict} in {result.function.name}"]
     if explanation.is_divergent:
         for is_plain, group in groupby(explanation.steps, lambda step: isinstance(step.cause, Value)):
             lines += _run(list(group), result, folds=is_plain and not full, full=full)
@@ -56,7 +57,7 @@ def explanation_text(explanation: Explanation, *, full: bool = False) -> str:
     return "\n".join([*lines, ""])
 
 
-def _run(steps: list[Step], result: Uniformity, *, folds: bool, full: bool) -> Iterator[str]:
+def _run(steps: list[Link], result: Uniformity, *, folds: bool, full: bool) -> Iterator[str]:
     if folds and len(steps) > _LONGEST_PLAIN_RUN:
         yield from _step(steps[0], result, full)
         yield f"{'...':>7} | {len(steps) - 2} more steps of plain data flow (--full shows them)"
@@ -65,7 +66,7 @@ def _run(steps: list[Step], result: Uniformity, *, folds: bool, full: bool) -> I
         yield from _step(step, result, full)
 
 
-def _step(step: Step, result: Uniformity, full: bool) -> Iterator[str]:
+def _step(step: Link, result: Uniformity, full: bool) -> Iterator[str]:
     yield from _entry(step.fact, result, full)
     yield _detail("source: " * isinstance(step.cause, Rule) + Wording(result).cause(step.fact))
     if isinstance(step.cause, AtJoin) and isinstance(step.fact, Instruction):

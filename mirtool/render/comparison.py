@@ -2,11 +2,12 @@
 
 from textwrap import indent
 
-from mirtool.analysis.explain import explain
+from mirtool.analysis.divergence.explain import explain
 from mirtool.render.chain import explanation_text, fact_line, fact_text
 from mirtool.render.json_format import Json, function_fields
 from mirtool.render.reasons import Wording, subject_name
 from mirtool.render.simulation import witness_fields, witness_text
+from mirtool.render.style import Paint
 from mirtool.validate.crosscheck import MAX_WITNESS_SEARCHES, Comparison, Difference
 
 NO_WITNESS = "The simulator found no two converged lanes that differ. The analysis may only be cautious.\n"
@@ -17,14 +18,13 @@ def _headline(difference: Difference) -> str:
     return f"LLVM calls {subject_name(difference.subject)} {theirs}, and mirtool {ours}"
 
 
-def comparison_text(comparison: Comparison) -> str:
+def comparison_text(comparison: Comparison, paint: Paint) -> str:
     result, pieces = comparison.result, []
     function, searched = result.function, 0
     for difference in comparison.differences:
         place = f"{function.source.name}:{fact_line(difference.fact, result)}: in {function.name}:"
-        pieces.append(
-            f"{place} {'' if difference.is_first_cause else 'in consequence, '}{_headline(difference)}\n"
-        )
+        consequence = "" if difference.is_first_cause else "in consequence, "
+        pieces.append(f"{paint('title', place)} {consequence}{_headline(difference)}\n")
         searched += difference.is_divergent
         if difference.is_first_cause:
             pieces.append(explanation_text(explain(difference.subject, result)).partition("\n")[2])

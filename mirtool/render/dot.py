@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import graphviz
 
-from mirtool.analysis.cycles import Cycle, Cycles, Edge
-from mirtool.analysis.uniformity import Uniformity
-from mirtool.analysis.waiting import WaitingLoop
+from mirtool.analysis.cfg.cycles import Cycle, Cycles, Edge
+from mirtool.analysis.divergence.uniformity import Uniformity
+from mirtool.analysis.divergence.waiting import WaitingLoop
 from mirtool.ir.model import Block
 from mirtool.render.plain import shorten, visible
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mirtool.analysis.cycles import Cycle
+from mirtool.analysis.cfg.cycles import Cycle
 from mirtool.ir.model import Function, Instruction
 from mirtool.render.spelling import excerpt
 

@@ -1,19 +1,28 @@
 """Cycles, uniformity and explanations as JSON."""
 
-from mirtool.analysis.causes import AtJoin, InAssumedCycle, LeavesCycle
-from mirtool.analysis.cycles import Cycle, Cycles
-from mirtool.analysis.explain import Explanation, Fact, cause_of, fact_behind, paths_to_join
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.cfg.cycles import Cycle, Cycles
+from mirtool.analysis.divergence.causes import AtJoin, InAssumedCycle, LeavesCycle, LeavesRegion, SteeredBy
+from mirtool.analysis.divergence.explain import (
+    Explanation,
+    Fact,
+    cause_of,
+    fact_behind,
+    fact_of,
+    paths_to_join,
+)
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.render.chain import fact_line, fact_text
 from mirtool.render.json_format import Json, cycle_reference, function_fields, instruction_fields
 from mirtool.render.listing import assumed_cycles, exit_cycles
 from mirtool.render.reasons import Wording, subject_name
-from mirtool.targets.base import Rule
+from mirtool.targets.rules import Rule
 
 _CAUSE_KINDS = {
     Rule: "source",
     Value: "operand",
+    SteeredBy: "operand",
+    LeavesRegion: "token-region",
     AtJoin: "join",
     LeavesCycle: "cycle-exit",
     InAssumedCycle: "assumed-cycle",
@@ -42,13 +51,13 @@ def _cycle_fields(cycle: Cycle) -> Json:
 def cause_fields(fact: Fact, result: Uniformity) -> Json:
     cause = cause_of(fact, result)
     fields: Json = {"kind": _CAUSE_KINDS[type(cause)], "message": Wording(result).cause(fact)}
-    if isinstance(cause, Value | LeavesCycle):
+    if isinstance(cause, Value | SteeredBy | LeavesCycle | LeavesRegion):
         fields["value"] = (cause if isinstance(cause, Value) else cause.value).name
-    if isinstance(cause, LeavesCycle | InAssumedCycle):
+    if isinstance(cause, LeavesCycle | LeavesRegion | InAssumedCycle):
         fields["cycle"] = cycle_reference(cause.cycle)
     if earlier := fact_behind(cause, result):
         fields["line"] = fact_line(earlier, result)
-        if isinstance(earlier, Instruction) and not isinstance(cause, Value):
+        if isinstance(earlier, Instruction) and not isinstance(cause, Value | SteeredBy):
             fields["branch"] = earlier.block.name
     return fields
 
@@ -70,13 +79,11 @@ def uniformity_fields(result: Uniformity) -> Json:
             {"name": v.name, "block": instruction.block.name} | verdict(v, instruction)
             for v in instruction.results
         ]
-    forks = (block for block in function.blocks if len(block.successors) > 1 and block.terminators)
+    forks = (block for block in function.blocks if len(block.successors) > 1)
     return function_fields(function) | {
         "target": result.target.options.triple,
         "values": values,
-        "branches": [
-            {"block": b.name} | verdict(b, result.divergent_branches.get(b, b.terminators[0])) for b in forks
-        ],
+        "branches": [{"block": b.name} | verdict(b, fact) for b in forks if (fact := fact_of(b, result))],
         "cycles_assumed_divergent": [
             cycle_reference(cycle) | {"branch": result.assumed_divergent[cycle].branch.name}
             for cycle in assumed_cycles(result)

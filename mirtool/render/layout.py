@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import graphviz
 
-from mirtool.analysis.cycles import Cycles
+from mirtool.analysis.cfg.cycles import Cycles
 from mirtool.render.plain import visible
 
 MAX_BLOCKS = 400

@@ -3,43 +3,68 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
-from mirtool.analysis.cycles import Cycle, Cycles
-from mirtool.analysis.graph import reachable
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.cfg.cycles import Cycle, Cycles
+from mirtool.analysis.cfg.graph import reachable
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.render.plain import shorten
 from mirtool.render.spelling import Spelling, spelling_for
+from mirtool.render.style import Paint, plain
 
 DIVERGENT = "  DIVERGENT: "
 UNIFORM = " " * len(DIVERGENT)
 
 
-def cycles_listing(cycles: Cycles, *, like_llvm: bool = False) -> str:
+class _Marks(NamedTuple):
+    """The fixed text of a listing, painted once."""
+
+    divergent: str
+    block: str  # A template for its name.
+    terminators: str
+    end: str
+
+
+@cache
+def _marks(paint: Paint) -> _Marks:
+    block = f"\n{paint('place', 'BLOCK {}')}\n{paint('faint', 'DEFINITIONS')}"
+    divergent = DIVERGENT.replace(DIVERGENT.strip(), paint("bad", DIVERGENT.strip()))
+    return _Marks(divergent, block, paint("faint", "TERMINATORS"), paint("faint", "END BLOCK"))
+
+
+def cycles_listing(cycles: Cycles, paint: Paint = plain, *, like_llvm: bool = False) -> str:
     function = cycles.function
     spelling = spelling_for(function, like_llvm)
     title = f"{'Machine' * function.is_machine}CycleInfo for function: {_name(function, like_llvm)}"
-    return "\n".join([title, *("    " * cycle.depth + spelling.cycle(cycle) for cycle in cycles), ""])
+    return "\n".join(
+        [paint("title", title), *("    " * cycle.depth + spelling.cycle(cycle) for cycle in cycles), ""]
+    )
 
 
-def uniformity_listing(result: Uniformity, *, like_llvm: bool = False) -> str:
+def uniformity_listing(result: Uniformity, paint: Paint = plain, *, like_llvm: bool = False) -> str:
     function = result.function
     name = _name(function, like_llvm)
     if not function.is_machine:
-        lines = [f"UniformityInfo for function '{name}':"]
+        title = f"UniformityInfo for function '{name}':"
     else:
         quote = "" if re.fullmatch(r"[-A-Za-z._][-\w.]*", name, re.ASCII) else '"'
-        lines = [f"MachineUniformityInfo for function: @{quote}{name}{quote}"]
+        title = f"MachineUniformityInfo for function: @{quote}{name}{quote}"
+    lines = [paint("title", title)]
     if result.is_all_uniform:
-        return f"{lines[0]}\nALL VALUES UNIFORM\n"
-    spelling = spelling_for(function, like_llvm)
+        return f"{lines[0]}\n{paint('good', 'ALL VALUES UNIFORM')}\n"
+    spelling, marks = spelling_for(function, like_llvm), _marks(paint)
+
+    def add_section(heading: str, body: list[str]) -> None:
+        lines.extend([paint("warning", heading), *body] if body else [])
+
     arguments = [n for n, argument in enumerate(function.arguments) if argument in result.divergent_values]
-    lines += _section("DIVERGENT ARGUMENTS:", (DIVERGENT + spelling.argument(n) for n in arguments))
-    lines += _section("CYCLES ASSUMED DIVERGENT:", (f"  {spelling.cycle(c)}" for c in assumed_cycles(result)))
-    lines += _section("CYCLES WITH DIVERGENT EXIT:", (f"  {spelling.cycle(c)}" for c in exit_cycles(result)))
-    if result.crossings:
-        lines += _section("\nTEMPORAL DIVERGENCE LIST:", _temporal_entries(result, spelling, like_llvm))
-    (_add_machine_blocks if function.is_machine else _add_blocks)(lines, result, spelling)
+    add_section("DIVERGENT ARGUMENTS:", [marks.divergent + spelling.argument(n) for n in arguments])
+    if result.assumed_divergent or result.divergent_exits:
+        add_section("CYCLES ASSUMED DIVERGENT:", [f"  {spelling.cycle(c)}" for c in assumed_cycles(result)])
+        add_section("CYCLES WITH DIVERGENT EXIT:", [f"  {spelling.cycle(c)}" for c in exit_cycles(result)])
+        add_section("\nTEMPORAL DIVERGENCE LIST:", [*_temporal_entries(result, spelling, like_llvm)])
+    (_add_machine_blocks if function.is_machine else _add_blocks)(lines, result, spelling, marks)
     lines.append("")
     return "\n".join(lines)
 
@@ -62,11 +87,6 @@ def _in_file_order(cycles: Iterable[Cycle]) -> list[Cycle]:
 def _name(function: Function, like_llvm: bool) -> str:
     is_unnamed = not function.is_machine and function.name.isdecimal()
     return "" if like_llvm and is_unnamed else function.name
-
-
-def _section(title: str, lines: Iterable[str]) -> list[str]:
-    body = list(lines)
-    return [title, *body] if body else []
 
 
 def _temporal_entries(result: Uniformity, spelling: Spelling, like_llvm: bool) -> Iterator[str]:
@@ -112,24 +132,25 @@ def _definition(spelling: Spelling, value: Value, instruction: Instruction) -> s
     return f"{spelling.value(value)}: {spelling.instruction(instruction)}"
 
 
-def _add_blocks(lines: list[str], result: Uniformity, spelling: Spelling) -> None:
-    causes, divergent, uniform = result.causes, DIVERGENT + "  ", UNIFORM + "  "
+def _add_blocks(lines: list[str], result: Uniformity, spelling: Spelling, marks: _Marks) -> None:
+    causes, divergent, uniform = result.causes, marks.divergent + "  ", UNIFORM + "  "
     for block in result.function.blocks:
-        lines.append(f"\nBLOCK {spelling.block(block)}\nDEFINITIONS")
+        lines.append(marks.block.format(spelling.block(block)))
         lines += [(divergent if i in causes else uniform) + i.text for i in spelling.listed(block)]
-        lines[-1] = f"TERMINATORS\n{lines[-1]}\nEND BLOCK"
+        lines[-1] = f"{marks.terminators}\n{lines[-1]}\n{marks.end}"
 
 
-def _add_machine_blocks(lines: list[str], result: Uniformity, spelling: Spelling) -> None:
+def _add_machine_blocks(lines: list[str], result: Uniformity, spelling: Spelling, marks: _Marks) -> None:
     divergent = result.divergent_values
     for block in result.function.blocks:
-        lines.append(f"\nBLOCK {spelling.block(block)}\nDEFINITIONS")
+        lines.append(marks.block.format(spelling.block(block)))
         for instruction in block.instructions:
             for value in instruction.results:
                 lines.append(
-                    (DIVERGENT if value in divergent else UNIFORM) + _definition(spelling, value, instruction)
+                    (marks.divergent if value in divergent else UNIFORM)
+                    + _definition(spelling, value, instruction)
                 )
-        mark = DIVERGENT if block in result.divergent_branches else UNIFORM
-        lines.append("TERMINATORS")
+        mark = marks.divergent if block in result.divergent_branches else UNIFORM
+        lines.append(marks.terminators)
         lines += [mark + spelling.instruction(terminator) for terminator in block.terminators]
-        lines.append("END BLOCK")
+        lines.append(marks.end)

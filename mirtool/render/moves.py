@@ -1,42 +1,67 @@
-"""What `safe-to-sink` and `lint` say: sentences about scalars that leave divergent loops."""
+"""What `safe-to-sink` says."""
 
-from collections.abc import Iterator
-
-from mirtool.analysis.cycles import Cycle
-from mirtool.analysis.lint import Findings
-from mirtool.analysis.sinking import (
+from mirtool.analysis.cfg.cycles import Cycle
+from mirtool.analysis.checks.sinking import (
+    Clobbered,
+    LiveRegister,
+    MemoryDependence,
     Obstacle,
     OtherLanes,
     Pinned,
     ScalarLeavesCycle,
+    SideEffect,
     SinkVerdict,
     TargetNotDominated,
     UseNotDominated,
 )
-from mirtool.analysis.stale_reads import StaleRead
 from mirtool.ir.model import Function, Instruction, Value
+from mirtool.ir.operands import PhysicalRegister
 from mirtool.render.json_format import Json, cycle_reference, function_fields, instruction_fields
-from mirtool.render.reasons import cycle_phrase, quoted
+from mirtool.render.reasons import cycle_phrase, place, quoted
+from mirtool.render.style import Paint
 
-SCOPE = "This judges divergence only, not memory dependences or registers written on the way.\n"
+_KINDS = {
+    ScalarLeavesCycle: "scalar-leaves-cycle",
+    OtherLanes: "convergent",
+    SideEffect: "side-effect",
+    MemoryDependence: "memory",
+    Clobbered: "clobbered",
+    LiveRegister: "live-register",
+    Pinned: "pinned",
+    TargetNotDominated: "target-not-dominated",
+    UseNotDominated: "use-not-dominated",
+}
+_WHY_LANES_MATTER = {
+    "convergent": "it is convergent",
+    "unknown": "mirtool does not know it, so it may be convergent",
+    "reads exec": "it reads EXEC",
+    "writes exec": "it writes EXEC",
+    "mask as data": "its result has a zero for each inactive lane, and those bits may be read",
+    "mask in loop": "each iteration there would clear the bits of lanes that have left",
+    "exec": "EXEC is set on the way, and again before a use",
+}
 
 
-def _place(instruction: Instruction) -> str:
-    function = instruction.block.function
-    return f"{function.source.name}:{instruction.line}: in {function.name}:"
-
-
-def _name(register: Value | str) -> str:
-    return register.name if isinstance(register, Value) else register
-
-
-def _crossing(register: Value | str, definition: Instruction, cycle: Cycle, branch: Instruction) -> list[str]:
+def crossing_lines(
+    register: Value | PhysicalRegister, definition: Instruction, cycle: Cycle, branch: Instruction
+) -> list[str]:
     return [
-        f"{_name(register)} is written in {cycle_phrase(cycle)}",
+        f"{register.name} is written in {cycle_phrase(cycle)}",
         f"  {quoted(definition)}",
         f"lanes leave that at different times, because of the branch in {branch.block.name}",
         f"  {quoted(branch)}",
     ]
+
+
+def crossing_fields(
+    register: Value | PhysicalRegister, definition: Instruction, cycle: Cycle, branch: Instruction
+) -> Json:
+    return {
+        "register": register.name,
+        "definition": instruction_fields(definition),
+        "cycle": cycle_reference(cycle),
+        "branch": instruction_fields(branch),
+    }
 
 
 def sink_headline(verdict: SinkVerdict) -> str:
@@ -47,9 +72,17 @@ def obstacle_sentence(obstacle: Obstacle, verdict: SinkVerdict) -> str:
     target = verdict.target.name
     match obstacle:
         case ScalarLeavesCycle(register):
-            return f"it reads the scalar {_name(register)}, which in {target} has the last iteration's value"
+            return f"it reads the scalar {register.name}, which in {target} has the last iteration's value"
         case OtherLanes(reason):
-            return f"other lanes may be active in {target}, and {reason}"
+            return f"other lanes may be active in {target}, and {_WHY_LANES_MATTER[reason]}"
+        case SideEffect():
+            return f"it has an effect, which in {target} may happen in other lanes or another number of times"
+        case MemoryDependence(other):
+            return f"it would change places with the {other.opcode} in {other.block.name}, which may matter"
+        case Clobbered(register):
+            return f"it reads {register.name}, which is written on the way"
+        case LiveRegister(register):
+            return f"it writes {register.name}, which is in use here or in {target}"
         case Pinned():
             return "a phi or a terminator cannot leave its block"
         case TargetNotDominated():
@@ -58,14 +91,22 @@ def obstacle_sentence(obstacle: Obstacle, verdict: SinkVerdict) -> str:
             return f"{target} does not dominate a use of {value.name}, which would have to move first"
 
 
-def sink_text(verdict: SinkVerdict) -> str:
-    lines = [f"{_place(verdict.instruction)} {sink_headline(verdict)}: {verdict.instruction.text}"]
+def _other_instruction(obstacle: Obstacle) -> Instruction | None:
+    match obstacle:
+        case MemoryDependence(other) | Clobbered(_, other) | UseNotDominated(_, other):
+            return other
+    return None
+
+
+def sink_text(verdict: SinkVerdict, paint: Paint) -> str:
+    headline = paint("good" if verdict.is_safe else "bad", sink_headline(verdict))
+    lines = [f"{place(verdict.instruction)} {headline}: {verdict.instruction.text}"]
     for obstacle in verdict.obstacles:
-        lines.append(f"  {obstacle_sentence(obstacle, verdict)}")
+        lines.append(f"  {obstacle_sentence(obstacle, verdict)} [{_KINDS[type(obstacle)]}]")
         if isinstance(obstacle, ScalarLeavesCycle):
-            lines += [f"    {line}" for line in _crossing(*obstacle)]
-        elif isinstance(obstacle, UseNotDominated):
-            lines.append(f"    {quoted(obstacle.user)}")
+            lines += [f"    {line}" for line in crossing_lines(*obstacle)]
+        elif other := _other_instruction(obstacle):
+            lines.append(f"    {quoted(other)}")
     if verdict.is_safe:
         lines.append("  each lane would read the same values there")
     return "\n".join([*lines, ""])
@@ -84,79 +125,12 @@ def sink_fields(function: Function, verdicts: list[SinkVerdict]) -> Json:
     return function_fields(function) | {"moves": moves}
 
 
-_OBSTACLE_KINDS = {
-    ScalarLeavesCycle: "scalar-leaves-cycle",
-    OtherLanes: "convergent",
-    Pinned: "pinned",
-    TargetNotDominated: "target-not-dominated",
-    UseNotDominated: "use-not-dominated",
-}
-
-
 def _obstacle_fields(obstacle: Obstacle, verdict: SinkVerdict) -> Json:
-    fields: Json = {"kind": _OBSTACLE_KINDS[type(obstacle)], "message": obstacle_sentence(obstacle, verdict)}
+    fields: Json = {"kind": _KINDS[type(obstacle)], "message": obstacle_sentence(obstacle, verdict)}
     if isinstance(obstacle, ScalarLeavesCycle):
-        fields |= _crossing_fields(*obstacle)
-    elif isinstance(obstacle, UseNotDominated):
-        fields["use"] = instruction_fields(obstacle.user)
+        fields |= crossing_fields(*obstacle)
+    if isinstance(obstacle, Clobbered | LiveRegister):
+        fields["register"] = obstacle.register.name
+    if other := _other_instruction(obstacle):
+        fields["use" if isinstance(obstacle, UseNotDominated) else "other"] = instruction_fields(other)
     return fields
-
-
-def _crossing_fields(
-    register: Value | str, definition: Instruction, cycle: Cycle, branch: Instruction
-) -> Json:
-    return {
-        "register": _name(register),
-        "definition": instruction_fields(definition),
-        "cycle": cycle_reference(cycle),
-        "branch": instruction_fields(branch),
-    }
-
-
-def _read_crossing(
-    findings: Findings, read: StaleRead
-) -> tuple[Value | str, Instruction, Cycle, Instruction]:
-    result, cycle = findings.uniformity, read.cycles[-1]
-    return read.register, read.definition, cycle, result.divergent_branches[result.divergent_exits[cycle]]
-
-
-def _findings(findings: Findings) -> Iterator[tuple[Instruction, str, str, StaleRead | None]]:
-    """Each finding's instruction, what is wrong, and what would mend it."""
-    lowering = "run mirtool lower-divergence" if findings.awaits_lowering else ""
-    for read in findings.reads:
-        name = _name(read.register)
-        if read.kind == "mask":
-            problem = f"the lane mask {name} is read after a divergent exit without having been merged"
-            remedy = f"merge it inside the loop, as (previous & ~exec) | ({name} & exec), and read that"
-        else:
-            problem = f"the scalar {name} is read where lanes arrive from different iterations"
-            remedy = (
-                f"keep this inside the loop, or copy {name} to a vector register there, with implicit $exec"
-            )
-        yield read.user, problem, lowering or remedy, read
-    for phi in findings.phis:
-        problem = f"the divergent boolean phi {phi.results[0].name} is not a phi of lane masks"
-        yield phi, problem, lowering or "lower divergence before register banks are selected", None
-
-
-def lint_text(findings: Findings) -> str:
-    lines = []
-    for instruction, problem, remedy, read in sorted(_findings(findings), key=lambda found: found[0].line):
-        lines += [f"{_place(instruction)} {problem}", f"    {quoted(instruction)}"]
-        lines += [f"  {line}" for line in _crossing(*_read_crossing(findings, read))] if read else []
-        lines.append(f"  fix: {remedy}")
-    return "".join(f"{line}\n" for line in lines)
-
-
-def lint_fields(findings: Findings) -> Json:
-    entries = [
-        {
-            "kind": read.kind if read else "phi",
-            "instruction": instruction_fields(instruction),
-            "message": problem,
-            "fix": remedy,
-        }
-        | (_crossing_fields(*_read_crossing(findings, read)) if read else {})
-        for instruction, problem, remedy, read in sorted(_findings(findings), key=lambda found: found[0].line)
-    ]
-    return function_fields(findings.uniformity.function) | {"findings": entries}

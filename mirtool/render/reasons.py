@@ -1,13 +1,17 @@
 """One sentence for each cause of a verdict. Every format takes its wording from here."""
 
-from mirtool.analysis.causes import AtJoin, InAssumedCycle, LeavesCycle
-from mirtool.analysis.cycles import Cycle
-from mirtool.analysis.explain import Fact, cause_of
-from mirtool.analysis.uniformity import Uniformity, has_one_input
-from mirtool.analysis.waiting import WaitingLoop
+from mirtool.analysis.cfg.cycles import Cycle
+from mirtool.analysis.divergence.causes import AtJoin, InAssumedCycle, LeavesCycle, LeavesRegion, SteeredBy
+from mirtool.analysis.divergence.explain import Fact, cause_of
+from mirtool.analysis.divergence.uniformity import Uniformity, has_one_input
+from mirtool.analysis.divergence.waiting import WaitingLoop
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.render.spelling import excerpt
-from mirtool.targets.base import Rule
+from mirtool.targets.rules import Rule
+
+
+def place(instruction: Instruction) -> str:
+    return f"{instruction.function.source.name}:{instruction.line}: in {instruction.function.name}:"
 
 
 def quoted(instruction: Instruction) -> str:
@@ -37,9 +41,15 @@ class Wording:
                 left = f"{self._cycle(cycle)} in different iterations"
                 blame = self._branch(self._result.divergent_exits[cycle])
                 return f"it reads {value.name} after lanes leave {left}, because of {blame}"
+            case LeavesRegion(value, cycle):
+                blame = self._branch(self._result.divergent_exits[cycle])
+                apart = f"a token keeps the lanes that leave {self._cycle(cycle)} apart, because of {blame}"
+                return f"{apart}, so each group has its own {value.name}"
+            case SteeredBy(value):
+                return f"its mask gathers {value.name}, which differs between lanes"
             case InAssumedCycle(cycle):
                 return f"it is in {self._cycle(cycle)}, which {self.assumption(cycle)}"
-            case _ if self._result.target.is_scalar(cause):
+            case _ if self._result.target.bank(cause) == "scalar":
                 return f"it reads {cause.name} as a lane mask, whose bits differ"
             case _:
                 return f"it reads {cause.name}, which is divergent"
@@ -74,7 +84,7 @@ class Wording:
             )
         if fact in result.always_uniform:
             return result.always_uniform[fact].reason
-        if any(map(target.is_scalar, fact.results)):
+        if "scalar" in map(target.bank, fact.results):
             lanes = ", though as a lane mask its bits may differ" if fact in result.causes else ""
             return f"it is in a scalar register, which a wave has once{lanes}"
         if fact in result.causes:

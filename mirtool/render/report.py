@@ -14,9 +14,9 @@ from typing import NamedTuple
 import graphviz
 import jinja2
 
-from mirtool.analysis.explain import Fact, cause_of, fact_behind
-from mirtool.analysis.summary import summarize
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.divergence.explain import Fact, cause_of, fact_behind, fact_of
+from mirtool.analysis.divergence.summary import summarize
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.render.chain import fact_line, fact_text, source_places
@@ -48,7 +48,7 @@ class Subject(NamedTuple):
     divergent_uses: list[tuple[int, str]]  # Each has a row, and the cycle that it lies outside.
 
 
-class Step(NamedTuple):
+class ChainRow(NamedTuple):
     row: int
     reason: str
     earlier: int
@@ -81,8 +81,7 @@ class Listing:
         return self._subject_index.setdefault(subject, len(self._subject_index))
 
     def row(self, fact: Fact | None) -> int:
-        defined = (fact.definition or fact) if isinstance(fact, Value) else fact
-        return self._row_index.get(defined, NONE) if defined else NONE
+        return self._row_index.get(fact_of(fact), NONE) if fact else NONE
 
     def fields(self) -> dict[str, object]:
         tables = {"rows": self.rows, "blocks": self.blocks, "subjects": self.subjects, "steps": self.steps}
@@ -130,23 +129,20 @@ class Listing:
         subjects = []
         for subject in self._subject_index:
             is_divergent = result.is_divergent(subject)
-            step = self._step_index.setdefault((self._fact(subject), is_divergent), len(self._step_index))
+            step = self._step_index.setdefault(
+                (fact_of(subject, result), is_divergent), len(self._step_index)
+            )
             subjects.append(
                 Subject(visible(subject_name(subject)), is_divergent, step, uses.get(subject, []))
             )
         return subjects
 
-    def _fact(self, subject: Value | Instruction | Block) -> Fact | None:
-        if isinstance(subject, Block):
-            return self._result.divergent_branches.get(subject) or next(iter(subject.terminators), None)
-        return subject if isinstance(subject, Instruction) else subject.definition or subject
-
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[ChainRow]:
         steps = []
         wanted = list(self._step_index)
         for fact, is_divergent in wanted:  # It grows by the scalars whose bits differ.
             if fact is None or not is_divergent:
-                steps.append(Step(self.row(fact), visible(self._wording.uniform(fact)), NONE, False))
+                steps.append(ChainRow(self.row(fact), visible(self._wording.uniform(fact)), NONE, False))
                 continue
             cause, earlier = cause_of(fact, self._result), NONE
             if behind := fact_behind(cause, self._result):
@@ -154,7 +150,7 @@ class Listing:
                 if earlier == len(wanted):
                     wanted.append((behind, True))
             reason = visible(self._wording.cause(fact))
-            steps.append(Step(self.row(fact), reason, earlier, isinstance(cause, Value)))
+            steps.append(ChainRow(self.row(fact), reason, earlier, isinstance(cause, Value)))
         return steps
 
 

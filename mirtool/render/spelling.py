@@ -3,11 +3,11 @@
 import re
 from functools import cache, lru_cache
 
-from mirtool.analysis.cycles import Cycle
+from mirtool.analysis.cfg.cycles import Cycle
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.shape import Shape
+from mirtool.ir.source import unquote
 from mirtool.render.plain import shorten
-from mirtool.syntax.builder import unquote
 from mirtool.syntax.numbering import is_debug_call, llc_names
 
 
@@ -59,9 +59,8 @@ class OptSpelling(Spelling):
         parameter = self.function.definition.signature.parameters[position]
         name = self.function.arguments[position].name
         type_and_attributes = parameter.text.removesuffix(name).strip()
-        if parameter.attributes and parameter.attributes[0][0] != "%":
-            first = re.split(r"\W", parameter.attributes[0])[0]
-            type_and_attributes = re.split(rf"\s{first}\b", type_and_attributes)[0]
+        if first := next(iter(parameter.attributes), ""):
+            type_and_attributes = re.split(rf'\s"?{re.escape(first)}\b', type_and_attributes)[0]
         return f"{type_and_attributes} {name}"
 
 

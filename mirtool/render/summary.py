@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
 
-from mirtool.analysis.summary import Summary, summarize
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.divergence.summary import Summary, summarize
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.render.chain import fact_line, fact_text, source_places
 from mirtool.render.json_format import Json, function_fields
 from mirtool.render.plain import shorten

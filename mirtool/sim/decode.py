@@ -8,8 +8,8 @@ from mirtool.sim import arithmetic
 from mirtool.sim.flow import depth_first
 from mirtool.sim.operands import Operands
 from mirtool.sim.program import CannotRun, Kind, Program, Register, Step
-from mirtool.targets.amdgpu import registers as amdgpu
-from mirtool.targets.base import Rule, Target
+from mirtool.targets.base import Target
+from mirtool.targets.rules import Rank, Rule
 
 # The first pattern that matches the whole of an opcode, or of an intrinsic's name, decides.
 _KINDS: dict[str, Kind] = {
@@ -59,7 +59,7 @@ def _kind_by_name(name: str) -> Kind | None:
 
 def decode(function: Function, target: Target) -> Program:
     """Raises `CannotRun` if any reachable instruction is beyond the simulator."""
-    operands = Operands(function)
+    operands = Operands(function, target)
     for position, argument in enumerate(function.arguments):
         register = operands.of_value(argument)
         register.origin = "argument"
@@ -118,7 +118,7 @@ def _step(instruction: Instruction, operands: Operands, target: Target) -> Step 
 
 
 def _has_effect(instruction: Instruction, name: str, rule: Rule | None) -> bool:
-    if rule and rule.unknown:
+    if rule and "does not know" in rule.reason:
         return True
     if not instruction.shape.results or re.search(_EFFECT, name) or "SIDE_EFFECTS" in instruction.opcode:
         return True
@@ -213,8 +213,12 @@ def _apply_rule(step: Step, rule: Rule | None) -> None:
         else:
             output.is_vector = True
             # A cautious rule is no evidence that lanes really differ.
-            output.variation = "operands" if rule.cautious else "lane"
+            output.variation = "operands" if rule.rank is Rank.CAUTIOUS else "lane"
 
 
 def _has_scalar_class(register: Register) -> bool:
-    return register.value is not None and amdgpu.bank(register.value) == "scalar"
+    return (
+        register.value is not None
+        and register.value.register_class.startswith(("sreg", "sgpr"))
+        and register.bits > 1
+    )

@@ -4,9 +4,11 @@ import re
 import zlib
 
 from mirtool.ir.model import Function, Instruction, Value
-from mirtool.ir.shape import Operand, Type
+from mirtool.ir.shape import OperandShape as Operand
+from mirtool.ir.types import Type
 from mirtool.sim.program import CannotRun, Cell, Register
-from mirtool.targets.amdgpu import registers as amdgpu
+from mirtool.targets.base import Target
+from mirtool.targets.select import machine_target
 
 _MAX_BITS = 1 << 14
 _MIR_POINTER_BITS: dict[int | None, int] = {2: 32, 3: 32, 5: 32, 6: 32, 7: 160, 8: 128, 9: 192}
@@ -29,8 +31,9 @@ def _symbol(spelling: str) -> int:
 
 
 class Operands:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, target: Target) -> None:
         self.function = function
+        self.target = target
         self.registers: dict[str, Register] = {}
         self.literals = {0, -1}  # A lowering adds these two, and must not change the inputs by that.
         self.exec = Register("$exec", 64, "exec")
@@ -38,26 +41,27 @@ class Operands:
 
     def _widths(self, type: Type) -> tuple[int, int]:
         """The bits of the whole and of one element. What has no known size counts as 64 bits."""
-        element = type.bits or 64
-        if type.kind == "pointer" and self.function.is_machine:
-            element = _MIR_POINTER_BITS.get(type.address_space, 64)
-        return element * max(type.length, 1), element
+        element = type.scalar.bits or 64
+        if type.scalar.kind == "pointer" and self.function.is_machine:
+            element = _MIR_POINTER_BITS.get(type.scalar.address_space, 64)
+        return element * max(type.length * (type.kind == "vector"), 1), element
 
     def of_value(self, value: Value) -> Register:
         if value.name not in self.registers:
             bits, element = self._widths(value.type)
-            is_vector = amdgpu.bank(value) in ("vector", "mask")
+            is_vector = self.target.bank(value) in ("vector", "mask")
             self.registers[value.name] = Register(
                 value.name, min(bits, _MAX_BITS), "virtual", value, is_vector=is_vector, element_bits=element
             )
         return self.registers[value.name]
 
     def _physical(self, name: str) -> Register:
-        if amdgpu.is_exec(name):
+        physical = machine_target().physical_register(name)
+        if physical.role == "exec":
             return Register(name, 32, "literal", number=0) if name == "$exec_hi" else self.exec
         if name not in self.registers:
-            is_vector = amdgpu.is_vector_register(name)
-            bits = min(32 * len(amdgpu.units(name)), _MAX_BITS)
+            is_vector = physical.is_vector
+            bits = min(32 * len(physical.units or "x"), _MAX_BITS)
             self.registers[name] = Register(
                 name, bits, "physical", variation="lane" if is_vector else "wave", is_vector=is_vector
             )
@@ -83,7 +87,8 @@ class Operands:
         ]
 
     def _input(self, instruction: Instruction, operand: Operand, settles_undefined: bool) -> Register:
-        found = instruction.resolve(operand)
+        decoded = instruction.decode(operand)
+        found = decoded if isinstance(decoded, Value) else operand.template.format(*instruction.words).strip()
         if isinstance(found, Value):
             register = self.of_value(found)
             if settles_undefined and (found in self._undefined or "undef" in operand.flags):

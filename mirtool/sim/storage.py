@@ -15,7 +15,6 @@ from typing import Literal
 from mirtool.ir.model import Block
 from mirtool.sim.flow import Nesting, flood
 from mirtool.sim.program import Program, Register, Step
-from mirtool.targets.amdgpu.registers import is_exec
 
 Bank = Literal["scalar", "vector", "mask"]
 Storage = dict[Register, Bank]  # What is not listed is a vector.
@@ -63,7 +62,7 @@ def defined_inputs(phi: Step) -> list[Register]:
 
 def _copies_by_lane(step: Step) -> bool:
     operands = step.instruction.shape.operands
-    return step.kind == "copy" and any(o.is_implicit and is_exec(o.template) for o in operands)
+    return step.kind == "copy" and any(o.is_implicit and o.is_exec for o in operands)
 
 
 def _spread(

@@ -1,19 +1,11 @@
 """Assemble statements into a function: the part that both dialects share."""
 
-import re
 from collections.abc import Iterable
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
 from mirtool.ir.shape import Shape, Words
-from mirtool.ir.source import InputError, decode, encode
-
-
-def unquote(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    escapes = rb"\\([0-9A-Fa-f]{2})|\\(\\)"
-    return decode(re.sub(escapes, lambda m: m[2] or bytes.fromhex(m[1].decode()), encode(name[1:-1])))
+from mirtool.ir.source import InputError, unquote
 
 
 def plain_name(name: str) -> str:
@@ -56,7 +48,7 @@ class FunctionBuilder:
             if value.definition is not None:
                 self.defined_twice(value, instruction)
             value.definition = instruction
-            value.type = result.type
+            value.declared_type = result.type
             value.register_class = result.register_class
             instruction.results += (value,)
         reads = instruction.reads

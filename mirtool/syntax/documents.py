@@ -7,7 +7,7 @@ from typing import BinaryIO
 from mirtool.ir.module import Module
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source, decode
 from mirtool.syntax.landmarks import BODY, DEFINE, DUMP, FIRST_BLOCK, at_line_starts
-from mirtool.syntax.llvm_module import LlvmModule
+from mirtool.syntax.llvm.module import LlvmModule
 
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
@@ -68,7 +68,7 @@ def too_large(name: str) -> InputError:
 
 def modules(source: Source) -> list[Module]:
     """Each module of the file, or each dump of a log. Their bodies are not read yet."""
-    return [_module(source, start, end, title) for start, end, title in _sections(source.text)]
+    return [_module(source, start, end, title) for start, end, title in _sections(source.code)]
 
 
 def nothing_to_read(source: Source) -> InputError:
@@ -142,13 +142,13 @@ def _banners(text: str) -> Iterator[re.Match[str]]:
 
 def _module(source: Source, start: int, end: int, title: str) -> Module:
     def has(pattern: re.Pattern[str]) -> bool:
-        return any(at_line_starts(pattern, source.text, start, end))
+        return any(at_line_starts(pattern, source.code, start, end))
 
     is_machine = has(BODY) or has(DUMP)
     if not is_machine and not has(DEFINE):
         is_machine = bool(FIRST_BLOCK.search(source.text, start, end)) or has(re.compile(r"--- \|"))
     if not is_machine:
         return LlvmModule(source, start, end, title)
-    from mirtool.syntax.mir_module import MirModule  # Start-up is most of the time on a small file.
+    from mirtool.syntax.mir.module import MirModule  # Start-up is most of the time on a small file.
 
     return MirModule(source, start, end, title)

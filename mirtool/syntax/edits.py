@@ -112,11 +112,12 @@ class Edits:
         for _, text in sorted(self._inserted.get(number, ()), key=lambda entry: entry[0]):
             yield "+", text
 
-    def diff(self, context: int = 3) -> str:
-        """A unified diff. We know what changed, so there is no need for difflib's quadratic search."""
+    def diff(self, context: int = 3) -> list[tuple[str, str]]:
+        """A unified diff, as signs and lines. We know what changed, so there is no need for difflib's
+        quadratic search."""
         last = len(self.source.lines) - (not self.source.lines[-1])
         near = {n for edited in self._edited_lines() for n in range(edited - context, edited + context + 1)}
-        output = [f"--- {self.source.name}", f"+++ {self.source.name}"] if self else []
+        output = [("-", f"-- {self.source.name}"), ("+", f"++ {self.source.name}")] if self else []
         growth = 0
         for _, run in groupby(
             enumerate(sorted(n for n in near if 0 < n <= last)), lambda pair: pair[1] - pair[0]
@@ -124,7 +125,7 @@ class Edits:
             numbers = [number for _, number in run]
             hunk = [entry for number in numbers for entry in self._around(number)]
             size = sum(sign != "-" for sign, _ in hunk)
-            output.append(f"@@ -{numbers[0]},{len(numbers)} +{numbers[0] + growth},{size} @@")
-            output += [sign + text for sign, text in hunk]
+            output.append(("@", f"@ -{numbers[0]},{len(numbers)} +{numbers[0] + growth},{size} @@"))
+            output += hunk
             growth += size - len(numbers)
-        return "".join(f"{line}\n" for line in output)
+        return output

@@ -1,6 +1,7 @@
 """What LLVM's own readers change in a function, which matters wherever we speak as they do."""
 
 from mirtool.ir.model import Function, Instruction
+from mirtool.targets.base import Target
 
 
 def llc_names(function: Function) -> dict[str, str]:
@@ -12,4 +13,6 @@ def llc_names(function: Function) -> dict[str, str]:
 
 def is_debug_call(instruction: Instruction) -> bool:
     """opt turns these into debug records, which it leaves out of its reports."""
-    return instruction.callee in ("llvm.dbg.value", "llvm.dbg.declare", "llvm.dbg.label", "llvm.dbg.assign")
+    return (
+        bool(instruction.shape.callee) and Target.describe_intrinsic(instruction.callee).operation == "debug"
+    )

@@ -19,6 +19,7 @@ from mirtool.ir.source import MAX_NESTING, InputError, Source
 from mirtool.syntax.grammar import load_parser
 
 _MAX_REMEMBERED = 200_000
+_MAX_WRAPPED_LINES = 32
 _OPENING, _CLOSING = "([{<", ")]}>"
 
 
@@ -30,7 +31,11 @@ class Malformed(Exception):
         self.message = message
 
 
-class Passage(NamedTuple):
+class Unfinished(Malformed):
+    """The statement may go on in the next line."""
+
+
+class Chunk(NamedTuple):
     """The text between two breaks. It seldom holds more than one statement."""
 
     shapes: tuple[Shape, ...]
@@ -69,12 +74,14 @@ class ShapeReader:
     Its `start` method returns each statement's shape with the offset at which the statement begins.
     """
 
+    wraps_lines = False  # Whether a line break may stand anywhere in a statement.
+
     def __init__(self, grammar: str) -> None:
         self.parser = load_parser(grammar, self)
         self.terminals = {terminal.name: terminal.pattern.to_regexp() for terminal in self.parser.terminals}
         self._stand_ins = StandIns(self.stand_ins(), self.terminals["NUMBER"])
         self.word_pattern = self._stand_ins.pattern
-        self._passages: dict[str, Passage] = {}
+        self._chunks: dict[str, Chunk] = {}
         self._text = ""
         self._words: list[tuple[int, int]] = []
         self._word_ends: list[int] = []
@@ -87,35 +94,59 @@ class ShapeReader:
         """Cut a body at the line breaks that lie between statements."""
         raise NotImplementedError
 
+    def mask(self, text: str) -> tuple[str, Words]:
+        """The text with a stand-in for each word, and the words."""
+        parts = self.word_pattern.split(text)
+        words = tuple(parts[1::2])
+        parts[1::2] = map(self._stand_ins.__getitem__, words)
+        return "".join(parts), words
+
     def statements(
         self, source: Source, start: int, text: str, *, whole: bool = False
     ) -> Iterator[tuple[Shape, Words, int]]:
         """The shape, words and line of each statement in `text`, which stands at `start` in the file."""
-        if len(self._stand_ins) > _MAX_REMEMBERED or len(self._passages) > _MAX_REMEMBERED:
+        if len(self._stand_ins) > _MAX_REMEMBERED or len(self._chunks) > _MAX_REMEMBERED:
             self._stand_ins.clear()
-            self._passages.clear()
-        parts = self.word_pattern.split("\n" + text)
-        words = tuple(parts[1::2])
-        parts[1::2] = map(self._stand_ins.__getitem__, words)
-        passages = self._passages
+            self._chunks.clear()
+        body, words = self.mask("\n" + text)
+        chunks = self._chunks
         taken, line = 0, source.line_at(start)
-        body = "".join(parts)[1:]
-        for masked in [body] if whole else self.split(body):
-            if masked not in passages:
-                try:
-                    passages[masked] = self.parse(masked)
-                except Malformed as fault:
-                    raise self._locate(fault, words[taken:], source, start, line) from None
-            shapes, word_count, line_count = passages[masked]
+        pieces = iter([body[1:]] if whole else self.split(body[1:]))
+        for masked in pieces:
+            try:
+                shapes, word_count, line_count = chunks.get(masked) or self._parse_new(masked, pieces)
+            except Malformed as fault:
+                raise self._locate(fault, words[taken:], source, start, line) from None
             own = words[taken : taken + word_count]
             for shape in shapes:
                 yield shape, own, line
             taken += word_count
             line += line_count
 
-    def parse(self, passage: str) -> Passage:
-        """Parse a passage, masked or not."""
-        self._text = text = "\n" + passage
+    def _parse_new(self, masked: str, following: Iterator[str]) -> Chunk:
+        """Where `split` has cut a statement short, it takes pieces from `following` until that is whole."""
+        for _ in range(_MAX_WRAPPED_LINES):
+            try:
+                chunk = self._chunks[masked] = self._chunks.get(masked) or self.parse(masked)
+                return chunk
+            except Unfinished as fault:
+                unfinished, piece = fault, next(following, None)
+                if not self.wraps_lines or piece is None or self._cannot_continue(masked, piece):
+                    raise
+                masked += "\n" + piece
+        raise unfinished
+
+    def _cannot_continue(self, masked: str, piece: str) -> bool:
+        try:
+            self.parse(f"{masked}\n{piece}")
+        except Malformed as fault:
+            start = len(masked) + len(piece) - len(piece.lstrip()) + 2
+            return fault.offset <= start and not isinstance(fault, Unfinished)
+        return False
+
+    def parse(self, chunk: str) -> Chunk:
+        """Parse a chunk, masked or not."""
+        self._text = text = "\n" + chunk
         self._words = [word.span() for word in self.word_pattern.finditer(text)]
         self._word_ends = [end for _, end in self._words]
         _check_nesting(text)
@@ -128,11 +159,11 @@ class ShapeReader:
         ends = [start for _, start in found[1:]] + [len(text)]
         for (shape, start), end in zip(found, ends, strict=False):
             shape.template = self.template(start, end)
-        return Passage(tuple(shape for shape, _ in found), len(self._words), text.count("\n"))
+        return Chunk(tuple(shape for shape, _ in found), len(self._words), text.count("\n"))
 
     def describe(self, error: UnexpectedToken) -> Malformed:
         if error.token.type == "$END":
-            return Malformed(error.token.end_pos or 0, "the statement ends too soon")
+            return Unfinished(error.token.end_pos or 0, "the statement ends too soon")
         return Malformed(error.token.start_pos or 0, "unexpected '{}'")
 
     def slot(self, token: Token) -> int:
@@ -140,7 +171,7 @@ class ShapeReader:
         return bisect_right(self._word_ends, token.start_pos or 0)
 
     def template(self, start: int, end: int) -> str:
-        """A stretch of the passage on one line, without its comments."""
+        """A stretch of the chunk on one line, without its comments."""
         pieces = []
         for slot in range(bisect_right(self._word_ends, start), len(self._words)):
             word_start, word_end = self._words[slot]

@@ -1,1 +1,1 @@
-"""What each target says about instructions. `select.target_for` picks one for a function."""
+"""What each target says about instructions. All else reaches them through `select` and `Target`."""

@@ -1,49 +1,18 @@
-"""The questions that analyses ask of a target."""
+"""The questions that analyses, the lowering and the simulator ask of a target."""
 
-import os
-import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import cache
-from types import NoneType
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
 
-from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.ir.layout import DataLayout, data_layout
+from mirtool.ir.model import Function, Instruction, Operand, Value
+from mirtool.ir.operands import InlineAssembly, Undefined
+from mirtool.targets.common import intrinsics, opcodes
+from mirtool.targets.description import Control, Description, Effect
+from mirtool.targets.rules import Rule, always_uniform
 
-
-class Rule(NamedTuple):
-    """A verdict that holds whatever the operands are. With no rule, a result follows its operands."""
-
-    divergent: bool
-    reason: str
-    # We cannot rule divergence out, but LLVM may keep the result in a scalar register.
-    cautious: bool = False
-    uniform_results: tuple[int, ...] = ()  # Results that a divergent rule leaves uniform, by position.
-    unknown: bool = False  # We know nothing of the instruction, so it may also have side effects.
-
-
-def source(reason: str) -> Rule:
-    return Rule(True, reason)
-
-
-def always_uniform(reason: str) -> Rule:
-    return Rule(False, reason)
-
-
-def cautious(reason: str) -> Rule:
-    return Rule(True, reason, cautious=True)
-
-
-def unknown(what: str) -> Rule:
-    return Rule(
-        True,
-        f"mirtool does not know this {what}, so it may differ between lanes",
-        cautious=True,
-        unknown=True,
-    )
-
-
-Judge = Callable[[Instruction], Rule | None]
+# A "mask" sits in a scalar register but holds one bit a lane. Generic registers have no bank yet.
+Bank = Literal["scalar", "vector", "mask", "generic"]
 
 
 class TargetOptions(NamedTuple):
@@ -60,9 +29,43 @@ FROM_FILE = TargetOptions()
 class Target:
     """The rules for one function. This base class is a CPU, where nothing diverges."""
 
+    default_layout: ClassVar[str] = ""
+
     def __init__(self, function: Function, options: TargetOptions) -> None:
         self.function = function
         self.options = options
+
+    @cached_property
+    def layout(self) -> DataLayout:
+        return data_layout(self.function.definition.module.ir.data_layout or self.default_layout)
+
+    # Descriptions
+
+    @staticmethod
+    def describe_opcode(opcode: str, /) -> Description:
+        return opcodes.describe_instruction(opcode)
+
+    @staticmethod
+    def describe_intrinsic(name: str) -> Description:
+        return intrinsics.describe(name)
+
+    def describe(self, instruction: Instruction) -> Description:
+        shape = instruction.shape
+        if shape.callee:
+            if (name := instruction.callee).startswith("llvm."):
+                return self.describe_intrinsic(name)
+        elif shape.opcode in ("call", "callbr") and isinstance(
+            code := instruction.operand(0), InlineAssembly
+        ):
+            touches_memory = any(
+                "*" in constraint or "memory" in constraint for constraint in code.constraints
+            )
+            has_effects = "sideeffect" in code.flags or touches_memory
+            control: Control = "branch" if shape.is_terminator else ""
+            return Description("assembly", "assembly", Effect.ANY if has_effects else Effect.NONE, control)
+        return self.describe_opcode(shape.opcode)
+
+    # Divergence
 
     def why_all_uniform(self) -> str:
         """Why no two lanes ever run this function together. Empty if they may."""
@@ -71,25 +74,24 @@ class Target:
     def argument_rule(self, position: int) -> Rule:
         return always_uniform(self.why_all_uniform())
 
-    def judges(self) -> Mapping[str, Judge | None]:
-        """For each opcode, what finds an instruction's rule. Most opcodes have none."""
-        return defaultdict(NoneType)
-
     def rule(self, instruction: Instruction) -> Rule | None:
-        judge = self.judges()[instruction.opcode]
-        return judge(instruction) if judge else None
+        """None if its results follow its operands."""
+        return None
 
-    def is_undefined(self, operand: Value | str) -> bool:
-        return operand in ("undef", "poison")
+    def rules(self) -> Iterator[tuple[Instruction, Rule]]:
+        """Each instruction that has a rule."""
+        return iter(())
+
+    def is_undefined(self, operand: Operand | None) -> bool:
+        return isinstance(operand, Undefined)
 
     def phi_may_ignore_undefined(self, phi: Instruction) -> bool:
         return True
 
-    # The rest concern Machine IR, where registers and control flow are explicit.
+    # Registers, which only Machine IR has
 
-    def is_scalar(self, value: Value) -> bool:
-        """Whether it is in a register that holds one value for the whole wave."""
-        return False
+    def bank(self, value: Value) -> Bank:
+        return "generic"
 
     def may_mix_bits(self, value: Value) -> bool:
         """Whether a scalar, if read as a lane mask, may differ between lanes though its operands do not."""
@@ -99,13 +101,6 @@ class Target:
         """Whether `user` takes a scalar as one bit a lane, or passes it on as such."""
         return False
 
-    def loop_target(self, terminator: Instruction) -> Block | None:
-        """If lanes that leave here wait until no lane is left, where the others go round again."""
-        return None
-
-
-@cache
-def table(name: str) -> frozenset[str]:
-    """The names in one of the files in `tables/`."""
-    with open(os.path.join(os.path.dirname(__file__), "tables", f"{name}.txt"), encoding="ascii") as file:
-        return frozenset(re.sub("#.*", "", file.read()).split())
+    def waits_for_loop(self, terminator: Instruction) -> bool:
+        """Whether lanes that leave here wait while the others go round again, to the block that it names."""
+        return False

@@ -1,89 +1,113 @@
-"""The rules for LLVM IR that all GPUs share."""
+"""The divergence rules that all GPUs share. A description names one by its context, as in "load"."""
 
-import re
-from collections import defaultdict
-from collections.abc import Mapping
-from types import NoneType
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import ClassVar
 
-from mirtool.ir.model import Function, Instruction
-from mirtool.ir.shape import VOID, Operand
-from mirtool.targets import intrinsics
-from mirtool.targets.base import Judge, Rule, Target, TargetOptions, always_uniform, cautious, source
+from mirtool.ir.model import Instruction
+from mirtool.targets import rules
+from mirtool.targets.base import Target
+from mirtool.targets.description import Description
+from mirtool.targets.rules import Rank, Rule
 
-KERNEL_ARGUMENT = always_uniform("every lane of a kernel gets the same arguments")
-LANE_ARGUMENT = source("each lane passes its own argument to a function that is not a kernel")
-PRIVATE_LOAD = source("each lane has its own private memory, and this address may point into it")
-CALL = source("a call may return a different value in each lane")
-FROZEN_UNDEF = cautious("each lane may freeze an undefined value to a different one")
-_EXCEPTION = source("each lane has its own exception")
+_RACING_LOAD = rules.source(
+    "another thread may store between the reads of two converged threads", Rank.POSSIBLE
+)
 
 
-def always(rule: Rule) -> Judge:
-    return lambda _instruction: rule
+class _MayHaveRule(dict[str, bool]):
+    def __init__(self, describe: Callable[[str], Description]) -> None:
+        self._describe = describe
+
+    def __missing__(self, opcode: str) -> bool:
+        answer = self[opcode] = self._describe(opcode).divergence is not None
+        return answer
 
 
-_ALWAYS_SOURCES = {
-    "va_arg": always(LANE_ARGUMENT),
-    "invoke": always(CALL),
-    **dict.fromkeys(("atomicrmw", "cmpxchg"), always(intrinsics.ATOMIC)),
-    **dict.fromkeys(("landingpad", "catchpad", "catchswitch"), always(_EXCEPTION)),
-}
+_may_have_rule = cache(_MayHaveRule)
 
 
 class GpuTarget(Target):
+    kernel_conventions: ClassVar[tuple[str, ...]] = ()
     shared_address_spaces: frozenset[int] = frozenset()  # Where one address means one place to all lanes.
 
-    def __init__(self, function: Function, options: TargetOptions) -> None:
-        super().__init__(function, options)
-        self._judges: Mapping[str, Judge | None] = defaultdict(NoneType, self.judges_by_opcode())
+    @property
+    def runs_in_lockstep(self) -> bool:
+        """Whether converged lanes make one access of a load, and not one each."""
+        return False
 
     def why_all_uniform(self) -> str:
         return ""
 
-    def judges(self) -> Mapping[str, Judge | None]:
-        return self._judges
+    @property
+    def is_kernel(self) -> bool:
+        return not self.function.definition.signature.attributes.keys().isdisjoint(self.kernel_conventions)
 
-    def judges_by_opcode(self) -> dict[str, Judge]:
-        return {
-            "load": lambda load: self.load_rule(load.shape.operands[0]),
-            "freeze": self._freeze_rule,
-            "call": self._call_rule,
-            "callbr": self._call_rule,
-            **_ALWAYS_SOURCES,
-        }
+    @cached_property
+    def is_called_kernel(self) -> bool:
+        """OpenCL lets one kernel call another, which is then an ordinary function."""
+        return self.is_kernel and self.function.definition.module.ir.is_called(self.function.name)
 
-    def load_rule(self, pointer: Operand) -> Rule | None:
-        return None if pointer.type.address_space in self.shared_address_spaces else PRIVATE_LOAD
+    def argument_rule(self, position: int) -> Rule:
+        if not self.is_kernel:
+            return rules.LANE_ARGUMENT
+        return rules.CALLED_KERNEL if self.is_called_kernel else rules.KERNEL_ARGUMENT
 
-    def intrinsic_rule(self, name: str, call: Instruction) -> Rule | None:
-        return intrinsics.common_rule(name)
+    def rules(self) -> Iterator[tuple[Instruction, Rule]]:
+        may_have_rule = _may_have_rule(self.describe_opcode)
+        for block in self.function.blocks:
+            for instruction in block.instructions:
+                if may_have_rule[instruction.shape.opcode] and (rule := self.rule(instruction)):
+                    yield instruction, rule
 
-    def library_rule(self, name: str) -> Rule | None:
-        """The rule for a function that is not an intrinsic."""
-        return CALL
+    def rule(self, instruction: Instruction) -> Rule | None:
+        shape, description = instruction.shape, self.describe(instruction)
+        rule = description.divergence
+        if shape.callee and not instruction.results and description.control != "call":
+            return None
+        is_load = rule == "load"
+        if isinstance(rule, str):
+            rule = getattr(self, f"{rule}_rule")(instruction)
+        assert not isinstance(rule, str)
+        if rule and rule.divergent and not is_load and shape.opcode in ("call", "callbr"):
+            module = self.function.definition.module.ir
+            if module.mentions("nodivergencesource") and "nodivergencesource" in module.call_attributes(
+                instruction
+            ):
+                return None
+        if rule and not rule.divergent and shape.is_terminator:
+            return None  # Its operands may still send lanes different ways.
+        return rule
+
+    # One method for each context. With no more to go by, a result follows its operands.
+
+    def load_rule(self, load: Instruction) -> Rule | None:
+        for operand in load.shape.operands:
+            pointer = operand.type.scalar
+            if pointer.kind == "pointer" and pointer.address_space not in self.shared_address_spaces:
+                return rules.PRIVATE_LOAD
+        if (
+            load.shape.flags
+            and not self.runs_in_lockstep
+            and any(a.is_volatile or a.ordering for a in load.memory)
+        ):
+            return _RACING_LOAD
+        return None
+
+    def call_rule(self, call: Instruction) -> Rule | None:
+        return rules.CALL
 
     def assembly_rule(self, call: Instruction) -> Rule | None:
-        return source("inline assembly may give each lane its own value")
+        return rules.ASSEMBLY
 
-    def _freeze_rule(self, freeze: Instruction) -> Rule | None:
-        operand = freeze.operand(0)
-        return FROZEN_UNDEF if isinstance(operand, str) and re.search("undef|poison", operand) else None
+    def register_rule(self, call: Instruction) -> Rule | None:
+        return rules.UNKNOWN_INTRINSIC
 
-    def _call_rule(self, call: Instruction) -> Rule | None:
-        name = call.callee
-        if name.startswith("llvm."):
-            if call.shape.type is VOID:
-                return None
-            if intrinsics.reads_memory(name):
-                pointers = (operand for operand in call.shape.operands if operand.type.kind == "pointer")
-                return next(filter(None, map(self.load_rule, pointers)), None)
-            rule = self.intrinsic_rule(name, call)
-        elif not name and call.shape.operands[0].flags == ("asm",):
-            rule = self.assembly_rule(call)
-            if call.opcode == "callbr" and rule and not rule.divergent:
-                return None  # Its operands may still send lanes different ways.
-        else:
-            rule = self.library_rule(name)
-        if rule and rule.divergent and self.function.definition.module.adds_no_divergence(call):
-            return None
-        return rule
+    def cast_rule(self, cast: Instruction) -> Rule | None:
+        return None
+
+    def extraction_rule(self, extraction: Instruction) -> Rule | None:
+        return None
+
+    def wave_index_rule(self, instruction: Instruction) -> Rule | None:
+        return None

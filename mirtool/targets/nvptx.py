@@ -3,46 +3,59 @@
 import re
 from functools import cache
 
-from mirtool.ir.model import Instruction
-from mirtool.targets import intrinsics
-from mirtool.targets.base import Rule, always_uniform, source
-from mirtool.targets.gpu import KERNEL_ARGUMENT, LANE_ARGUMENT, GpuTarget
+from mirtool.targets import rules
+from mirtool.targets.common import intrinsics
+from mirtool.targets.description import Description, Effect, llvm_flags, stem_in
+from mirtool.targets.gpu import GpuTarget
 
-_SPECIAL_REGISTER = r"llvm\.(?:nvvm\.read\.ptx\.sreg|ptx\.read)\."
-_RULES: list[tuple[str, Rule | None]] = [
-    (_SPECIAL_REGISTER + r"(?:tid\.|laneid|lanemask)", source("it tells a thread which one it is")),
-    (
-        _SPECIAL_REGISTER + r"(?:(?:ntid|n?ctaid|n?clusterid|cluster\.n?ctaid)\.[xyzw]|cluster\.n?ctarank"
-        r"|warpsize|nwarpid|nsmid|gridid|envreg\d+|(?:aggr|dynamic|total)_smem_size)$",
-        always_uniform("a warp never spans two blocks, and this is the same for a whole block"),
-    ),
-    (r"llvm\.nvvm\.atomic\.", intrinsics.ATOMIC),
+_THREAD = rules.source("it tells a thread which one it is")
+_BLOCK = rules.always_uniform("a warp never spans two blocks, and this is the same for a whole block")
+_OWN = rules.source("this intrinsic may give each thread its own value", rules.Rank.POSSIBLE)
+_REGISTER = r"read\.ptx\.sreg\."
+
+# The first pattern that matches the start of a name decides. In an operation, `\1` is the pattern's group.
+_ENTRIES = {
+    _REGISTER + r"tid\.([xyz])": Description(r"workitem.id.\1", _THREAD),
+    _REGISTER + r"(?:tid\.|laneid|lanemask)": Description(divergence=_THREAD),
+    _REGISTER + r"ctaid\.([xyz])$": Description(r"workgroup.id.\1", _BLOCK),
+    _REGISTER + r"ntid\.([xyz])$": Description(r"workgroup.size.\1", _BLOCK),
+    _REGISTER + r"nctaid\.([xyz])$": Description(r"workgroup.count.\1", _BLOCK),
+    _REGISTER + r"warpsize$": Description("wave.size", _BLOCK),
+    _REGISTER + r"(?:(?:ntid|n?ctaid|n?clusterid|cluster\.n?ctaid)\.[xyzw]|cluster\.n?ctarank"
+    r"|nwarpid|nsmid|gridid|envreg\d+|(?:aggr|dynamic|total)_smem_size)$": Description(divergence=_BLOCK),
+    r"atomic\.": Description(divergence=rules.ATOMIC),
+    r"barrier0$|barrier\.cta\.sync\.aligned\.all$|bar\.sync$": Description("barrier", None, Effect.ANY),
     # Arithmetic, conversions and read-only global loads.
-    (
-        r"llvm\.nvvm\.(?:abs|add|bmsk|brev|ceil|clz|cos|div|ex2|fabs|flo|floor|fma|fmax|fmin|fns|fshl|fshr"
-        r"|idp[24]a|lg2|lohi|max|min|mul|mul24|mulhi|neg|popc|prmt|rcp|rotate|round|rsqrt|sad|saturate"
-        r"|sext|sin|sqrt|trunc|zext|bitcast|isspacep|ld[gu]\.global|(?:u?i|u?ll|d|ff?|h)2\w+)(?:\.|$)",
-        None,
-    ),
-    (r"llvm\.(?:nvvm|ptx|cuda)\.", source("this intrinsic may give each thread its own value")),
-]
-
-
-@cache
-def _intrinsic_rule(name: str) -> Rule | None:
-    for pattern, rule in _RULES:
-        if re.match(pattern, name):
-            return rule
-    return intrinsics.common_rule(name)
+    r"(?:abs|add|bmsk|brev|ceil|clz|cos|div|ex2|fabs|flo|floor|fma|fmax|fmin|fns|fshl|fshr"
+    r"|idp[24]a|lg2|lohi|max|min|mul|mul24|mulhi|neg|popc|prmt|rcp|rotate|round|rsqrt|sad|saturate"
+    r"|sext|sin|sqrt|trunc|zext|bitcast|isspacep|ld[gu]\.global"
+    r"|(?:u?i|u?ll|d|ff?|h)2\w+)(?:\.|$)": Description(),
+    r"": Description(divergence=_OWN),
+}
 
 
 class Nvptx(GpuTarget):
+    default_layout = "e-p6:32:32-i64:64-i128:128-v16:16-v32:32"
+    kernel_conventions = ("ptx_kernel",)
     # Global, shared, constant, cluster-shared and parameter. A generic address may point to local memory.
     shared_address_spaces = frozenset({1, 3, 4, 7, 101})
 
-    def argument_rule(self, position: int) -> Rule:
-        is_kernel = "ptx_kernel" in self.function.definition.signature.attributes
-        return KERNEL_ARGUMENT if is_kernel else LANE_ARGUMENT
+    @property
+    def runs_in_lockstep(self) -> bool:
+        """From sm_70 on, the threads of a warp are scheduled one by one."""
+        cpu = self.function.definition.signature.attributes.get("target-cpu") or self.options.cpu
+        return bool(re.fullmatch(r"sm_[1-6]\d", cpu))
 
-    def intrinsic_rule(self, name: str, call: Instruction) -> Rule | None:
-        return _intrinsic_rule(name)
+    @staticmethod
+    @cache
+    def describe_intrinsic(name: str) -> Description:
+        name = name.replace("llvm.ptx.read.", "llvm.nvvm.read.ptx.sreg.")
+        if not name.startswith(("llvm.nvvm.", "llvm.ptx.", "llvm.cuda.")):
+            return intrinsics.describe(name)
+        name, flags = name.split(".", 2)[2], llvm_flags("nvvm-intrinsics")
+        found, entry = next((m, entry) for key, entry in _ENTRIES.items() if (m := re.match(key, name)))
+        entry = entry._replace(operation=found.expand(entry.operation))
+        stem = stem_in(flags, name)
+        is_removed_arithmetic = not stem and entry.divergence is None and not entry.operation
+        letters = flags.get(stem, "r" * ("global" in name) if is_removed_arithmetic else "rwec")
+        return intrinsics.with_llvm_flags(entry, f"nvvm.{stem or name}", letters)

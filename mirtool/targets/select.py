@@ -2,12 +2,15 @@
 
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from mirtool.ir.model import Function
 from mirtool.ir.module import Module
 from mirtool.ir.source import InputError, Source
-from mirtool.targets.amdgpu.llvm_ir import AmdgpuIr
 from mirtool.targets.base import Target, TargetOptions
+
+if TYPE_CHECKING:
+    from mirtool.targets.machine import MachineTarget
 
 _CPUS = (
     r"x86.*|i\d86|amd64|(?:aarch64|arm|thumb|riscv|ppc|powerpc|mips|sparc|wasm|loongarch|bpf).*"
@@ -27,8 +30,15 @@ _WEAK_CLUES = {
 _HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
 
 
+def machine_target() -> "type[MachineTarget]":
+    """The one target whose Machine IR we know. Its readers ask it about opcodes and registers."""
+    from mirtool.targets.amdgpu.machine import AmdgpuMachine
+
+    return AmdgpuMachine
+
+
 def target_for(function: Function, options: TargetOptions) -> Target:
-    triple = options.triple or function.definition.module.triple
+    triple = options.triple or function.definition.module.ir.triple
     if triple.partition("-")[0] in ("", "unknown"):
         triple = (
             "amdgcn"
@@ -38,7 +48,7 @@ def target_for(function: Function, options: TargetOptions) -> Target:
     elif not options.triple and re.fullmatch(_CPUS, triple.partition("-")[0]):
         # A kernel that was pasted beside a host's module is not the host's code.
         definition = function.definition
-        clues = _with_clues(_STRONG_CLUES, function.source.text[definition.start : definition.end])
+        clues = _with_clues(_STRONG_CLUES, function.source.code[definition.start : definition.end])
         triple = clues[0] if len(clues) == 1 else triple
     options = options._replace(triple=triple)
     architecture = triple.partition("-")[0]
@@ -49,10 +59,10 @@ def target_for(function: Function, options: TargetOptions) -> Target:
             raise InputError(
                 f"mirtool analyses Machine IR for AMDGPU only, not for {triple}", function.source
             )
-        from mirtool.targets.amdgpu.machine import AmdgpuMachine
-
-        return AmdgpuMachine(function, options)
+        return machine_target()(function, options)
     if is_amdgpu:
+        from mirtool.targets.amdgpu.llvm_ir import AmdgpuIr
+
         return AmdgpuIr(function, options)
     if architecture.startswith("nvptx"):
         from mirtool.targets.nvptx import Nvptx
@@ -81,7 +91,7 @@ def _guess(module: Module) -> str:
 
 @lru_cache(maxsize=2)
 def _candidates(source: Source, start: int, end: int) -> list[str]:
-    text = source.text[start:end]
+    text = source.code[start:end]
     # Another module's CPU triple, such as the host's beside a kernel, says nothing about this one.
     named = sorted(set(re.findall(r'target triple = "((?:amdg|nvptx|spir)[^"\n]*)"', text)))
     if len(named) == 1:

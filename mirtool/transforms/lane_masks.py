@@ -6,7 +6,7 @@ planned as a small graph and folded. `mask_code` then writes what is left.
 
 from collections.abc import Container, Iterable, Mapping
 
-from mirtool.analysis.dominators import DominatorTree
+from mirtool.analysis.cfg.dominators import DominatorTree
 from mirtool.ir.model import Block
 from mirtool.transforms.ssa import Phi, SsaUpdater
 

@@ -8,16 +8,19 @@
 
 import re
 from collections.abc import Collection
+from functools import cached_property
 
-from mirtool.analysis.cycles import Cycle
-from mirtool.analysis.graph import reachable
-from mirtool.analysis.stale_reads import StaleRead, stale_reads, unlowered_phis
-from mirtool.analysis.uniformity import Uniformity
-from mirtool.analysis.waiting import WaitingLoop, waiting_loops_by_block
-from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.analysis.cfg.cycles import Cycle
+from mirtool.analysis.cfg.graph import reachable
+from mirtool.analysis.checks.registers import Registers
+from mirtool.analysis.checks.stale_reads import StaleRead, stale_reads, unlowered_phis
+from mirtool.analysis.divergence.sync_dependence import SyncDependence
+from mirtool.analysis.divergence.uniformity import Uniformity
+from mirtool.analysis.divergence.waiting import WaitingLoop, waiting_loops_by_block
+from mirtool.ir.model import Block, Instruction, Value
+from mirtool.ir.operands import Integer
+from mirtool.ir.types import BOOLEAN
 from mirtool.syntax.edits import Edits
-from mirtool.targets.amdgpu import masks
-from mirtool.targets.amdgpu.wave import wave_size
 from mirtool.transforms.lane_masks import Bit, plan_assignments
 from mirtool.transforms.mask_code import MaskWriter
 
@@ -30,29 +33,37 @@ Region = tuple[dict[Block, None], list[Block]]  # Its blocks, and its entries.
 
 
 def lower_divergence(uniformity: Uniformity, edits: Edits) -> None:
-    function = uniformity.function
-    reads, phis = list(stale_reads(uniformity)), unlowered_phis(uniformity)
+    registers = Registers(uniformity)
+    reads, phis = list(stale_reads(registers)), unlowered_phis(registers)
     if reads or phis:
-        _check_stage(function, reads)
-        _Lowering(uniformity, edits, wave_size(function, uniformity.target.options)).run(reads, phis)
+        _check_stage(registers, reads)
+        _Lowering(registers, edits).run(reads, phis)
 
 
-def _check_stage(function: Function, reads: list[StaleRead]) -> None:
+def _check_stage(registers: Registers, reads: list[StaleRead]) -> None:
+    function = registers.uniformity.function
     for instruction in function.instructions():
-        if masks.is_unlowered_branch(instruction):
+        # Before the legalizer, divergent branches are still intrinsics that feed a plain branch.
+        if instruction.shape.callee and registers.target.describe(instruction).control in (
+            "if",
+            "else",
+            "loop",
+        ):
             raise instruction.error(f"{function.name} is not legalized yet", hint=HOW_TO_MAKE_MIR)
     for read in reads:
         value = read.register
-        if isinstance(value, Value) and not masks.is_generic(value):
+        if isinstance(value, Value) and not registers.is_generic(value):
             message = f"{value.name} already has its register, and only generic MIR can be lowered"
             raise read.definition.error(message, hint=HOW_TO_MAKE_MIR)
 
 
 class _Lowering:
-    def __init__(self, uniformity: Uniformity, edits: Edits, size: int) -> None:
-        self.uniformity = uniformity
+    def __init__(self, registers: Registers, edits: Edits) -> None:
+        self.registers = registers
+        self.target = target = registers.target
+        self.uniformity = uniformity = registers.uniformity
         self.edits = edits
-        self.writer = MaskWriter(uniformity.function, edits, size)
+        self.writer = MaskWriter(uniformity.function, edits, target.mask_syntax(target.agreed_wave_size()))
         self.renamed: dict[Instruction, dict[Value, str]] = {}
         self.merged_inputs: dict[tuple[Value, Instruction], StaleRead] = {}
         self.regions: dict[Block, Region] = {}
@@ -86,7 +97,7 @@ class _Lowering:
             others
             or value.definition is None
             or value.definition.block is phi.block
-            or masks.is_constant(value)
+            or self.registers.is_constant(value)
         ):
             return None
         cycles = tuple(self.uniformity.crossings.get((value, phi), ()))
@@ -95,8 +106,8 @@ class _Lowering:
     def copy_to_vector(self, value: Value, reads: list[StaleRead]) -> str:
         name = self.writer.new_register()
         low_level_type = _spelled_type(value, reads[0].definition)
-        copy = f"{name}:_{low_level_type} = COPY {value.name}{low_level_type}, implicit {self.writer.exec}"
-        self.edits.add_after(reads[0].definition, copy)
+        copy = f"{name}:_{low_level_type} = COPY {value.name}{low_level_type}"
+        self.edits.add_after(reads[0].definition, f"{copy}, implicit {self.writer.syntax.exec}")
         return name
 
     def merge_in_loop(self, value: Value, reads: list[StaleRead]) -> str:
@@ -111,7 +122,8 @@ class _Lowering:
             mask = names.get(phi.reads[0], phi.reads[0].name)
             self.edits.replace(phi, "")
         else:
-            bits = {block: self.bit(phi, source, block, names) for source, block in phi.incoming}
+            bits = {block: self.bit(phi, source, block, names) for source, block in phi.incoming_values()}
+            self.check_structurized(phi, bits)
             planned = plan_assignments(self.uniformity.dominators, *self.waiting_region(phi.block), bits)
             inputs = {block: self.writer.register(planned[block], block) for block in bits}
             mask = self.writer.new_register()
@@ -120,13 +132,40 @@ class _Lowering:
         result = phi.text.partition("=")[0].strip()
         self.edits.add_after_phis(phi.block, f"{result} = COPY {mask}(s1)")
 
-    def bit(self, phi: Instruction, source: Value | str, block: Block, names: dict[Value, str]) -> Bit:
+    def check_structurized(self, phi: Instruction, bits: dict[Block, Bit]) -> None:
+        """Neither arm of a divergent diamond runs before the other, so neither could merge the other's
+        bits."""
+        if len({bit for bit in bits.values() if bit is not None}) > 1:
+            for branch in self.diamonds.get(phi.block, ()):
+                message = (
+                    f"{phi.function.name} is not structurized: neither arm of this divergent branch skips"
+                )
+                raise branch.error(
+                    f"{message} to {phi.block.name}, where {phi.results[0].name} joins them",
+                    hint=HOW_TO_MAKE_MIR,
+                )
+
+    @cached_property
+    def diamonds(self) -> dict[Block, list[Instruction]]:
+        """By their joins: the plain divergent branches that neither leave a loop nor skip to the join."""
+        result, found = self.uniformity, dict[Block, list[Instruction]]()
+        plain = [
+            b
+            for b, branch in result.divergent_branches.items()
+            if self.target.describe(branch).control == "branch"
+        ]
+        forks = [block for block in plain if not any(self.loops_left(block, to) for to in block.successors)]
+        for block, join in SyncDependence(result.cycles, result.dominators).joins(forks):
+            if isinstance(join, Block) and join not in block.successors:
+                found.setdefault(join, []).append(result.divergent_branches[block])
+        return found
+
+    def bit(self, phi: Instruction, source: Value, block: Block, names: dict[Value, str]) -> Bit:
         """What the lanes that go from `block` to the phi give it."""
-        assert isinstance(source, Value)
-        if self.uniformity.target.is_undefined(masks.original(source)):
+        if self.target.is_undefined(self.registers.original(source)):
             return None
-        if (constant := masks.constant_bit(source)) is not None:
-            return constant
+        if isinstance(constant := self.registers.constant(source), Integer) and constant.type == BOOLEAN:
+            return constant.value != 0
         read = self.merged_inputs.get((source, phi))
         return names[source] if read and any(block not in cycle for cycle in read.cycles) else source.name
 
@@ -150,9 +189,10 @@ class _Lowering:
     def skips_to(self, source: Block, join: Block) -> bool:
         """Whether lanes that take this edge wait while the others run what the edge skips."""
         for terminator in source.terminators:
-            if masks.parks_lanes_at(terminator) is join:
+            control = self.target.describe(terminator).control
+            if control in ("if", "else") and terminator.targets[:1] == [join]:
                 return True
-            if terminator.opcode == "G_BRCOND" and self.uniformity.is_divergent(terminator):
+            if control == "branch" and self.uniformity.is_divergent(terminator):
                 is_exit = bool(self.loops_left(source, join))
                 return not is_exit and not self.uniformity.dominators.dominates(join, source)
         return False
@@ -198,7 +238,7 @@ def _spelled_type(value: Value, definition: Instruction) -> str:
 def _with_names(user: Instruction, names: dict[Value, str]) -> str:
     words, template = list(user.words), user.shape.template
     for operand in user.shape.operands:
-        if (value := user.resolve(operand)) in names and isinstance(value, Value):
+        if isinstance(value := user.decode(operand), Value) and value in names:
             words[operand.slot] = names[value]
             template = template.replace(f"{operand.template}:{operand.register_class}", operand.template)
     return template.format(*words)

@@ -5,15 +5,15 @@ from itertools import count
 
 from mirtool.ir.model import Block, Function
 from mirtool.syntax.edits import Edits
+from mirtool.targets.machine import MaskSyntax
 from mirtool.transforms.lane_masks import Assignment, Mask
 from mirtool.transforms.ssa import Phi
 
 
 class MaskWriter:
-    def __init__(self, function: Function, edits: Edits, wave_size: int) -> None:
+    def __init__(self, function: Function, edits: Edits, syntax: MaskSyntax) -> None:
         self._edits = edits
-        self.wave_size = wave_size
-        self.exec = "$exec_lo" if wave_size == 32 else "$exec"
+        self.syntax = syntax
         names = (name[1:] for name in (*function.values, *function.definition.declared_registers))
         self._numbers = count(1 + max((int(name[:18]) for name in names if name.isdecimal()), default=-1))
         self._registers: dict[object, str] = {}
@@ -38,12 +38,12 @@ class MaskWriter:
 
     def phi(self, result: str, inputs: Mapping[Block, str]) -> str:
         operands = ", ".join(f"{name}(s1), %{block.name}" for block, name in inputs.items())
-        return f"{result}:sreg_{self.wave_size}(s1) = PHI {operands}"
+        return f"{result}:{self.syntax.register_class}(s1) = PHI {operands}"
 
     def _name(self, mask: Mask, block: Block) -> str:
         if mask is None or isinstance(mask, bool):
             if (mask, block) not in self._registers:
-                code = "IMPLICIT_DEF" if mask is None else f"S_MOV_B{self.wave_size} {-mask}"
+                code = "IMPLICIT_DEF" if mask is None else self.syntax.move.format(-mask)
                 self._registers[mask, block] = self._add(block, code)
             return self._registers[mask, block]
         if mask not in self._registers:
@@ -57,13 +57,13 @@ class MaskWriter:
             assignment.block,
             assignment.previous,
             assignment.current,
-            self.exec,
+            self.syntax.exec,
         )
         if previous is None:
             return f"COPY {current}(s1)"
         if isinstance(previous, bool) and isinstance(current, bool):
             # Not a COPY of EXEC, which LLVM's older register bank selector takes for a scalar.
-            return f"S_MOV_B{self.wave_size} {active}" if current else self._logic("XOR", active, "-1")
+            return self.syntax.move.format(active) if current else self._logic("XOR", active, "-1")
         if isinstance(current, bool):
             return self._logic("OR" if current else "ANDN2", f"{self._name(previous, block)}(s1)", active)
         new = self._add(block, f"COPY {current}(s1)") + "(s1)"
@@ -74,9 +74,9 @@ class MaskWriter:
         return self._logic("OR", f"{kept}(s1)", f"{taken}(s1)")
 
     def _logic(self, operation: str, first: str, second: str) -> str:
-        return f"S_{operation}_B{self.wave_size} {first}, {second}, implicit-def $scc"
+        return self.syntax.logic.format(operation, first, second)
 
     def _add(self, block: Block, code: str, result: str = "") -> str:
         result = result or self.new_register()
-        self._edits.add_before_terminators(block, f"{result}:sreg_{self.wave_size}(s1) = {code}")
+        self._edits.add_before_terminators(block, f"{result}:{self.syntax.register_class}(s1) = {code}")
         return result

@@ -8,8 +8,8 @@ placed outside it.
 from collections.abc import Container, Iterable, Mapping
 from typing import Generic, TypeVar
 
-from mirtool.analysis.dominators import DominatorTree
-from mirtool.analysis.graph import reachable
+from mirtool.analysis.cfg.dominators import DominatorTree
+from mirtool.analysis.cfg.graph import reachable
 from mirtool.ir.model import Block
 
 Assigned = TypeVar("Assigned")

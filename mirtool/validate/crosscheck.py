@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mirtool.analysis.explain import Fact, cause_of, fact_behind
-from mirtool.analysis.uniformity import Uniformity
+from mirtool.analysis.divergence.explain import Fact, cause_of, fact_behind, fact_of
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Value
 from mirtool.syntax.numbering import is_debug_call, llc_names
 from mirtool.validate.llvm_tools import LlvmVerdicts
@@ -33,7 +33,8 @@ class Comparison(NamedTuple):
 def compare(result: Uniformity, llvm: LlvmVerdicts) -> Comparison:
     theirs = dict(_verdicts(result.function, llvm))
     known = {subject: verdict for subject, verdict in theirs.items() if verdict is not None}
-    facts = {s: _fact(s, result) for s, verdict in known.items() if verdict != result.is_divergent(s)}
+    wrong = (subject for subject, verdict in known.items() if verdict != result.is_divergent(subject))
+    facts = {subject: fact for subject in wrong if (fact := fact_of(subject, result))}
     differing = set(facts.values())
     differences = [
         Difference(subject, fact, not known[subject], not _follows(subject, fact, differing, result))
@@ -52,17 +53,11 @@ def compare(result: Uniformity, llvm: LlvmVerdicts) -> Comparison:
     return Comparison(result, len(known), len(theirs) - len(known), differences)
 
 
-def _fact(subject: Subject, result: Uniformity) -> Fact:
-    if isinstance(subject, Block):
-        return result.divergent_branches.get(subject) or subject.terminators[0]
-    return subject.definition or subject
-
-
 def _follows(subject: Subject, fact: Fact, differing: set[Fact], result: Uniformity) -> bool:
     if result.is_divergent(subject):
         return fact_behind(cause_of(fact, result), result) in differing
     reads = [] if isinstance(fact, Value) or fact.shape.is_phi else fact.reads
-    return any((value.definition or value) in differing for value in reads)
+    return any(fact_of(value) in differing for value in reads)
 
 
 def _verdicts(function: Function, llvm: LlvmVerdicts) -> Iterator[tuple[Subject, bool | None]]:

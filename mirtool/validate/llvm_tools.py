@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass, field
 
+from mirtool.ir.model import Function
 from mirtool.ir.module import Module
 from mirtool.ir.source import InputError, decode, encode
 from mirtool.targets.base import TargetOptions
@@ -30,6 +31,8 @@ class Llvm:
     def __init__(self, folder: str | None, timeout: float) -> None:
         self._folder = folder
         self._timeout = timeout
+        self._module: Module | None = None
+        self._reports: dict[str, list[LlvmVerdicts]] | InputError = {}
 
     def program(self, name: str) -> str:
         """Distributions put the version in the name, as in `opt-22`."""
@@ -39,7 +42,26 @@ class Llvm:
         where = f"in {self._folder}" if self._folder else "on PATH"
         raise InputError(f"there is no {name} {where}", hint="name LLVM's bin folder with --llvm")
 
-    def uniformity(self, module: Module, target: TargetOptions) -> dict[str, list[LlvmVerdicts]]:
+    def verdicts(self, function: Function, target: TargetOptions) -> LlvmVerdicts:
+        """LLVM runs once for each module, whether or not it succeeds."""
+        definition = function.definition
+        if definition.module is not self._module:
+            self._module = definition.module
+            try:
+                self._reports = self._uniformity(self._module, target)
+            except InputError as error:
+                self._reports = error
+        if isinstance(self._reports, InputError):
+            raise self._reports
+        found, position = self._reports.get(function.name, []), 0
+        if not found and function.name.isdecimal():
+            unnamed = [each for each in definition.module.definitions() if each.name.isdecimal()]
+            found, position = self._reports.get("", []), unnamed.index(definition)
+        if position >= len(found):
+            raise function.source.error_on(definition.line, f"LLVM printed nothing for {function.name}")
+        return found[position]
+
+    def _uniformity(self, module: Module, target: TargetOptions) -> dict[str, list[LlvmVerdicts]]:
         """By function name. Only unnamed functions share one."""
         if module.is_machine:
             command = [self.program("llc"), "-x=mir", "-run-pass=print-machine-uniformity", "-o", os.devnull]

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from mirtool.analysis.dominators import dominator_tree
-from mirtool.analysis.wellformed import check_ssa
+from mirtool.analysis.cfg.dominators import dominator_tree
+from mirtool.analysis.cfg.wellformed import check_ssa
 from mirtool.ir.model import Block, Function, Instruction
 from mirtool.ir.source import InputError
 from mirtool.sim import prepare, storage
@@ -20,7 +20,6 @@ from mirtool.sim.program import CannotRun, Cell, Program, Register
 from mirtool.sim.run import Ending, Moment, Run, Scheduler, UnderExec
 from mirtool.sim.wave import Event, Lanes
 from mirtool.sim.world import World
-from mirtool.targets.amdgpu.llvm_ir import AmdgpuIr
 from mirtool.targets.base import FROM_FILE, TargetOptions
 from mirtool.targets.select import target_for
 
@@ -83,13 +82,13 @@ class Verification:
 
 def load(function: Function, target: TargetOptions) -> Program:
     """Raises `InputError` if the function is not valid SSA, and `CannotRun` if it is beyond the simulator."""
-    check_ssa(function, dominator_tree(function))
+    check_ssa(function, lambda: dominator_tree(function))
     return decode(function, target_for(function, target))
 
 
 def has_one_lane(function: Function, target: TargetOptions) -> bool:
     """Whether it runs on a CPU or in a work-group of one. MIR leaves that to the attributes of its IR."""
-    rules = AmdgpuIr(function, target) if function.is_machine else target_for(function, target)
+    rules = target_for(function, target)
     return bool(rules.why_all_uniform())
 
 

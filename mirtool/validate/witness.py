@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.source import InputError
 from mirtool.sim import prepare
@@ -24,6 +25,14 @@ class Witness:
     outcomes: tuple[int | Block, int | Block]  # What each lane computes, or where it goes.
     execution: int  # Which of the wave's executions of the subject it is, counting from 1.
     opaque: list[Instruction]  # Those whose made-up results it rests on. With none, the run is exact.
+
+
+def telling_subject(subject: Value | Instruction | Block, result: Uniformity) -> Value | Block:
+    """An instruction is divergent by a result, by its branch, or else by what it reads."""
+    if not isinstance(subject, Instruction):
+        return subject
+    values = [value for value in (*subject.results, *subject.reads) if result.is_divergent(value)]
+    return subject.block if subject.shape.is_terminator or not values else values[0]
 
 
 def find_witness(

@@ -2,8 +2,8 @@ import networkx as nx
 from hypothesis import given
 from random_ir import digraph, graphs, kernel
 
-from mirtool.analysis.dominators import dominator_tree, post_dominator_tree
-from mirtool.analysis.graph import two_disjoint_paths
+from mirtool.analysis.cfg.dominators import dominator_tree, post_dominator_tree
+from mirtool.analysis.cfg.graph import two_disjoint_paths
 
 
 def reached_without(graph, starts, gate):

@@ -6,8 +6,8 @@ import networkx as nx
 from random_ir import kernel, random_graph
 
 from mirtool import api
-from mirtool.analysis.dominators import dominator_tree
-from mirtool.analysis.joins import JoinFinder
+from mirtool.analysis.cfg.dominators import dominator_tree
+from mirtool.analysis.divergence.sync_dependence import SyncDependence
 
 
 def joins_by_definition(branch, cycles):
@@ -41,14 +41,14 @@ def cases(count):
 def test_each_branch_has_the_joins_of_the_definition():
     for _, function, cycles, branches in cases(500):
         for branch in branches:
-            found = JoinFinder(cycles, dominator_tree(function)).joins([branch])
+            found = SyncDependence(cycles, dominator_tree(function)).joins([branch])
             assert {join.place for join in found} == joins_by_definition(branch, cycles)
 
 
 def test_sharing_work_between_branches_loses_no_join_and_blames_no_wrong_branch():
     for rng, function, cycles, branches in cases(500):
         chosen = rng.sample(branches, rng.randint(0, len(branches)))
-        finder, half = JoinFinder(cycles, dominator_tree(function)), len(chosen) // 2
+        finder, half = SyncDependence(cycles, dominator_tree(function)), len(chosen) // 2
         found = [*finder.joins(chosen[:half]), *finder.joins(chosen[half:])]
         expected = {branch: joins_by_definition(branch, cycles) for branch in chosen}
         assert {join.place for join in found} == set().union(*expected.values())

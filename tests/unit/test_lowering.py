@@ -39,7 +39,7 @@ def test_the_diff_is_a_patch_from_the_input_to_the_result(seed):
     file = api.parse(Shader(seed).text)
     edits = Edits(file.source)
     api.lower_into(edits, file.function(), api.TargetOptions())
-    whole = edits.diff(context=10**4).splitlines()[3:]
+    whole = [sign + text for sign, text in edits.diff(context=10**4)[3:]]
     assert (
         list(difflib.restore((f"{line[0]} {line[1:]}" for line in whole), 1)) == file.source.text.splitlines()
     )

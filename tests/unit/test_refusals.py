@@ -21,6 +21,7 @@ def mir(body):
     return f"name: f\nbody: |\n  bb.0:\n{body}\n"
 
 
+FORMATS = ("text", "llvm", "annotated", "json", "dot")
 DEEP = "[1 x " * 300 + "i8" + "]" * 300
 
 REFUSALS = [
@@ -88,7 +89,6 @@ REFUSALS = [
     (b"\x7fELF\2\1\1\0\0\0\0\0", "binary data"),
     ("\t.text\nkernel:\n\ts_endpgm\n", "this is assembly"),
     ("module {\n  func.func @f() {\n    return\n  }\n}\n", "this is MLIR"),
-    ("declare void @f()\n", "defines no functions"),
     ("", "has no functions"),
 ]
 
@@ -116,8 +116,17 @@ def test_an_unknown_function_gets_a_suggestion():
     assert result.exit_code == 2 and "did you mean search?" in result.stderr
 
 
-def test_the_llvm_format_takes_a_module_with_no_functions_as_opt_does():
-    assert mirtool("uniformity", "--format", "llvm", stdin="declare void @f()\n").exit_code == 0
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *(f"{command} --format {format}" for command in ("cycles", "uniformity") for format in FORMATS),
+        *("uniformity --summary", "lint", "lint --format json", "safe-to-sink", "lower-divergence --verify"),
+        "report -o -",
+    ],
+)
+def test_a_module_with_only_declarations_gets_a_note(arguments):
+    result = mirtool(*arguments.split(), stdin="declare void @f()\n")
+    assert result.exit_code == 0 and "note: the file defines no functions" in result.stderr
 
 
 def test_a_file_past_the_size_limit_is_refused(monkeypatch):

@@ -10,8 +10,8 @@ from samples import ROOT, SAMPLES
 
 from mirtool import api
 from mirtool.syntax.grammar import grammar_path, load_parser
-from mirtool.syntax.llvm_shapes import llvm_shapes
-from mirtool.syntax.mir_shapes import mir_shapes
+from mirtool.syntax.llvm.shapes import llvm_shapes
+from mirtool.syntax.mir.shapes import mir_shapes
 
 
 @pytest.mark.parametrize("name", ["llvm", "mir"])
@@ -33,16 +33,19 @@ def test_parsing_an_instruction_itself_gives_its_remembered_shape(path):
             (direct,) = reader.parse(f" {instruction.text}").shapes
             words = reader.word_pattern.findall(f"\n {instruction.text}")
             assert direct.template.format(*words) == instruction.text
-            assert (direct.opcode, direct.type, direct.memory) == (
-                instruction.opcode,
-                instruction.shape.type,
-                instruction.shape.memory,
-            )
+            assert (direct.opcode, direct.type) == (instruction.opcode, instruction.shape.type)
+            twin = api.Instruction(direct, tuple(words), instruction.block, instruction.line)
+            if all(result.slot >= 0 for result in direct.written):
+                assert (twin.operands, twin.memory, twin.flags) == (
+                    instruction.operands,
+                    instruction.memory,
+                    instruction.flags,
+                )
             assert [words[slot] for slot in direct.read_slots] == [
                 instruction.words[slot] for slot in instruction.shape.read_slots
             ]
             assert [(o.kind, o.type, o.template.format(*words)) for o in direct.operands] == [
-                (o.kind, o.type, instruction.spell(o)) for o in instruction.shape.operands
+                (o.kind, o.type, o.template.format(*instruction.words)) for o in instruction.shape.operands
             ]
 
 

@@ -6,9 +6,9 @@ from random_ir import random_kernel
 from test_joins import joins_by_definition
 
 from mirtool import api
-from mirtool.analysis.causes import AtJoin, InAssumedCycle, LeavesCycle
-from mirtool.analysis.explain import paths_to_join
-from mirtool.targets.base import Rule
+from mirtool.analysis.divergence.causes import AtJoin, InAssumedCycle, LeavesCycle
+from mirtool.analysis.divergence.explain import paths_to_join
+from mirtool.targets.rules import Rule
 
 LANES, STEPS = 6, 40
 
@@ -19,7 +19,7 @@ def run_alone(function, cycles, lane, argument):
     previous, block = None, function.entry
 
     def read(operand):
-        return known[operand.name] if isinstance(operand, api.Value) else int(operand)
+        return known[operand.name] if isinstance(operand, api.Value) else operand.value
 
     for _ in range(STEPS):
         passes = {cycle: passes.get(cycle, 0) + (cycle.header is block) for cycle in cycles.around(block)}

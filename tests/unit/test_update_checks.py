@@ -11,6 +11,7 @@ from commands import mirtool
 from filecheck.matcher import Matcher
 from filecheck.options import parse_argv_options
 
+from mirtool.lit.comments import NOTE
 from mirtool.render.listing import DIVERGENT, UNIFORM
 
 ROOT = Path(__file__).parents[2]
@@ -143,7 +144,7 @@ def test_the_file_stays_as_it_was_saved(test: Path) -> None:
     expected = saved(update(test, RUN + IR))
     test.write_bytes(saved(RUN + "; CHECK: old\n" + IR))
     for _ in range(2):
-        assert mirtool("update-checks", test).exit_code == 0
+        assert mirtool("update-checks", "--force", test).exit_code == 0
         assert test.read_bytes() == expected
 
 
@@ -186,7 +187,8 @@ def test_other_run_lines_are_not_run(
         (RUN + "; RUN: opt -S %s | FileCheck %s\n" + IR, "shares the prefix CHECK"),
         (RUN + RUN.replace("uniformity", "cycles") + IR, "a prefix of its own"),
         (RUN.replace("%s |", "%s --nonsense |") + IR, "exits with status 2"),
-        (RUN + "; CHECK: old\n" + IR.replace("1, 2", "1, %nowhere"), "test.txt:13:"),
+        (f"; {NOTE}\n{RUN}; CHECK: old\n" + IR.replace("1, 2", "1, %nowhere"), "test.txt:14:"),
+        (RUN + IR.replace("1, 2", "1, 2 ; CHECK: by hand"), "did not generate this check"),
         (RUN + "; See CHECK: below.\n" + IR, "does not start a comment"),
         ("; RUN: mirtool cycles %s \\\n" + IR, "backslash"),
     ],

@@ -1,87 +1,89 @@
-"""AMDGPU's intrinsics, for LLVM IR and for generic MIR."""
+"""AMDGPU's intrinsics, for LLVM IR and for generic MIR. Names are without their `llvm.amdgcn.`."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 
-from mirtool.ir.model import Function
-from mirtool.targets.base import Rule, always_uniform, cautious, source, table
-from mirtool.targets.intrinsics import ATOMIC, UNKNOWN, common_rule, stem_in
+from mirtool.targets.amdgpu import rules
+from mirtool.targets.common import intrinsics
+from mirtool.targets.description import Description, Effect, each, llvm_flags, stem_in
+from mirtool.targets.rules import ATOMIC, PRIVATE_LOAD
 
-WORK_ITEM_ID = source("each lane has its own work-item id")
-SCRATCH_CAST = source("on this processor a flat address of private memory holds the lane number")
-CONTROL_MASK = always_uniform("a mask that steers EXEC is one scalar for the wave")
-LANE_NUMBER = source("it depends on the lane's place in the wave")
-CROSS_LANE = source("it gives different lanes different parts of its input")
-INACTIVE_LANES = source("it gives active and inactive lanes different values")
-ONE_LANE = always_uniform("it hands one lane's value to the whole wave")
+_CONVERGENT = Effect.CONVERGENT
+_UPDATES = Effect.READS | Effect.WRITES
 
-_SPLITS_LANES = Rule(True, "its flag tells each lane whether it goes on", uniform_results=(1,))
-# The first pattern that matches the start of a name decides. LLVM 22 misses several of the sources.
-_SOURCES = {
-    r"workitem\.id\.": WORK_ITEM_ID,
-    r"(?:if|else)(?!\.break)\b": _SPLITS_LANES,
-    r"loop\b": source("it tells each lane whether it leaves the loop"),
-    r"mbcnt\.|inverse\.ballot|writelane|ps\.live|live\.mask|init\.whole\.wave": LANE_NUMBER,
-    r"set\.inactive": INACTIVE_LANES,
-    r"(?!.*atomic\.(?:buffer\.)?load).*atomic|ds\.(?:ordered|bvh\.stack|\w+\.gs\.reg|fadd|fmin|fmax)": ATOMIC,
-    r"interp\.(?:mov|p[12]\b)|lds\.(?:direct|param)\.load": source("each lane interpolates its own pixel"),
-    r"s?[mw]*(?:fma|fmac|mma|mmac)\.(?:[fib]|scale).*\dx\d|mov\.dpp|update\.dpp|ds\.(?:swizzle|permute)"
-    r"|permlane(?!64)|\w+\.(?:load|read)\.tr": CROSS_LANE,
-    r"cvt\.scale\.pk": cautious("the two halves of a wave may take different scales"),
-    r"flat\.load\.": source("each lane has its own private memory, and this address may point into it"),
-    r"call\.whole\.wave|dead\b": source("it may give each lane its own value"),
-}
-_ALWAYS_UNIFORM = {
-    **dict.fromkeys(("readfirstlane", "readlane"), ONE_LANE),
-    **dict.fromkeys(
-        ("ballot", "icmp", "fcmp"), always_uniform("it gathers one bit from each lane into a scalar")
+_ENTRIES = {
+    **{f"workitem.id.{axis}": Description(f"workitem.id.{axis}", "work_item") for axis in "xyz"},
+    **{f"workgroup.id.{axis}": Description(f"workgroup.id.{axis}", rules.WAVE_STATE) for axis in "xyz"},
+    "wavefrontsize": Description("wave.size"),
+    "addrspacecast.nonnull": Description(divergence="cast"),
+    # Control flow
+    "if": Description("if", rules.IF_FLAG, control="if", mask_operand=0),
+    "else": Description("else", rules.IF_FLAG, control="else"),
+    "if.break": Description("break", rules.CONTROL_MASK, control="break", mask_operand=0),
+    "loop": Description("loop", rules.LOOP_FLAG, control="loop"),
+    "end.cf": Description("end_cf", control="end_cf"),
+    "kill": Description("kill", control="kill"),
+    "wqm.demote": Description("demote", control="kill"),
+    **each("s.barrier s.barrier.signal", Description("barrier")),
+    **each("s.barrier.wait wave.barrier sched.barrier sched.group.barrier iglp.opt", Description("nop")),
+    "unreachable": Description("nop"),
+    # Lanes that control flow has turned off
+    **each("wwm strict.wwm", Description("strict.wwm", control="whole_wave")),
+    **each("wqm softwqm strict.wqm init.exec init.exec.from.input", Description(control="whole_wave")),
+    "init.whole.wave": Description(divergence=rules.LANE_NUMBER, control="whole_wave"),
+    "call.whole.wave": Description(divergence=rules.OWN_VALUE, control="whole_wave"),
+    **each("set.inactive set.inactive.chain.arg", Description("set.inactive", "inactive_lanes")),
+    # Across lanes
+    **each("readfirstlane readlane", Description(divergence=rules.ONE_LANE)),
+    **each("ballot icmp fcmp", Description(divergence=rules.GATHERS_BITS)),
+    **each(
+        "mbcnt.lo mbcnt.hi inverse.ballot writelane ps.live live.mask",
+        Description(divergence=rules.LANE_NUMBER),
     ),
-    "if.break": CONTROL_MASK,
+    "dead": Description("undefined", rules.OWN_VALUE),
 }
-# From R600, and from releases before LLVM 22.
-_OLDER_PLAIN = (
-    r"llvm\.(?:amdgcn\.(?:t?buffer\.load|ldexp)\b|OpenCL\.(?:image|sampler)\.get\."
+# For the rest, the first pattern that matches the start of a name decides. LLVM 22 misses several of these.
+_FAMILIES = {
+    r"(?!.*atomic\.(?:buffer\.)?load).*atomic"
+    r"|ds\.(?:ordered|bvh\.stack|\w+\.gs\.reg|fadd|fmin|fmax)": Description(
+        divergence=ATOMIC, effects=_UPDATES
+    ),
+    r"interp\.(?:mov|p[12]\b)|lds\.(?:direct|param)\.load": Description(divergence=rules.PIXEL),
+    r"s?[mw]*(?:fma|fmac|mma|mmac)\.(?:[fib]|scale).*\dx\d|mov\.dpp|update\.dpp|ds\.(?:swizzle|permute)"
+    r"|permlane(?!64)|\w+\.(?:load|read)\.tr": Description(divergence=rules.CROSS_LANE, effects=_CONVERGENT),
+    r"cvt\.scale\.pk": Description(divergence=rules.HALF_WAVE_SCALE),
+    r"flat\.load\.": Description(divergence=PRIVATE_LOAD),
+    # These take derivatives from neighbouring lanes.
+    r"image\.(?:getlod|(?:sample|gather4)(?![\w.]*\.(?:l|lz|c?d)\.))": Description(effects=_CONVERGENT),
+    # From releases before LLVM 22.
+    r"t?buffer\.load": Description(effects=Effect.READS),
+    r"ldexp\b": Description("ldexp"),
+}
+# LLVM 22 lets these follow their operands, but they can differ between lanes by themselves.
+MISSED_BY_LLVM = (
+    r"set\.inactive|ds\.(?:permute|bvh\.stack|atomic)|flat\.load|cvt\.scale\.pk"
+    r"|.*\.gs\.reg\.|.*\.sub\.clamp"
+)
+_R600_PLAIN = (
+    r"llvm\.(?:OpenCL\.(?:image|sampler)\.get\."
     r"|r600\.(?:read\.(?:tgid|ngroups|global\.size|local\.size)|dot4|cube|recipsqrt|t[ex][xlbdfq]c?\b|implicitarg))"
 )
-_WAVE_STATE = always_uniform("it reads something that a wave has only one of")
 
 
 @cache
-def rule_by_name(name: str) -> Rule | None:
-    if re.match(_OLDER_PLAIN, name):
-        return None
+def describe(name: str) -> Description:
     if name.startswith("llvm.r600.read.tidig."):
-        return WORK_ITEM_ID
+        return Description(f"workitem.id.{name[-1]}", rules.WORK_ITEM_ID)
     if not name.startswith("llvm.amdgcn."):
-        return common_rule(name)
-    name = name.removeprefix("llvm.amdgcn.")
-    if stem := stem_in(_ALWAYS_UNIFORM, name):
-        return _ALWAYS_UNIFORM[stem]
-    if stem_in(table("amdgpu-uniform-intrinsics"), name):
-        return _WAVE_STATE
-    if stem_in(table("amdgpu-plain-intrinsics"), name) and not is_missed_by_llvm(name):
-        return None
-    return next((rule for pattern, rule in _SOURCES.items() if re.match(pattern, name)), UNKNOWN)
-
-
-def rule_in(function: Function, name: str) -> Rule | None:
-    rule = rule_by_name(name)
-    return None if rule is INACTIVE_LANES and not _sees_inactive_lanes(function) else rule
-
-
-@lru_cache(maxsize=1)
-def _sees_inactive_lanes(function: Function) -> bool:
-    """Only whole-wave code can tell what set.inactive gave the inactive lanes."""
-    names = (instruction.callee or instruction.opcode for instruction in function.instructions())
-    return any(re.search(r"(?i)wwm|strict.wqm|whole.wave", name) for name in names)
-
-
-def is_missed_by_llvm(name: str) -> bool:
-    """LLVM 22 lets these follow their operands, but they can differ between lanes by themselves."""
-    return (
-        name.startswith(
-            ("set.inactive", "ds.permute", "ds.bvh.stack", "ds.atomic", "flat.load", "cvt.scale.pk")
-        )
-        or ".gs.reg." in name
-        or ".atomic.sub.clamp" in name
-    )
+        return Description(name) if re.match(_R600_PLAIN, name) else intrinsics.describe(name)
+    name, flags = name.removeprefix("llvm.amdgcn."), llvm_flags("amdgcn-intrinsics")
+    stem = stem_in(flags, name)
+    letters = flags.get(stem, "")
+    entry = _ENTRIES.get(stem) or next((e for key, e in _FAMILIES.items() if re.match(key, name)), None)
+    if entry is None:
+        if not stem or "d" in letters:
+            return intrinsics.UNKNOWN
+        entry = Description(divergence=rules.WAVE_STATE if "u" in letters else None)
+    elif "p" in letters and stem not in _ENTRIES and not re.match(MISSED_BY_LLVM, name):
+        entry = entry._replace(divergence=None)
+    return intrinsics.with_llvm_flags(entry, f"amdgcn.{stem or name}", letters)

@@ -1,86 +1,160 @@
 """The AMDGPU target for Machine IR, generic or selected."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
-from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.targets import gpu
-from mirtool.targets.amdgpu import intrinsics, lane_bits, masks, opcodes, registers
-from mirtool.targets.amdgpu.machine_rules import judge_of
-from mirtool.targets.amdgpu.subtarget import FLAT, PRIVATE, Subtarget
-from mirtool.targets.base import Judge, Rule, Target, TargetOptions
+from mirtool.ir.model import Instruction, Value
+from mirtool.ir.operands import FrameIndex, Integer, Symbol
+from mirtool.ir.types import BOOLEAN
+from mirtool.targets import lane_bits
+from mirtool.targets.amdgpu import opcodes, registers, rules
+from mirtool.targets.amdgpu.subtarget import (
+    FLAT,
+    GLOBAL,
+    PRIVATE,
+    SHARED_ADDRESS_SPACES,
+    Subtarget,
+    may_alias,
+)
+from mirtool.targets.amdgpu.target import Amdgpu
+from mirtool.targets.base import Bank
+from mirtool.targets.description import Effect
+from mirtool.targets.machine import MachineTarget, MaskSyntax, WaveSizeClaim
+from mirtool.targets.rules import ASSEMBLY, PRIVATE_LOAD, UNKNOWN_OPCODE, Rank, Rule, always_uniform, source
 
-_INTRINSIC = r"G_INTRINSIC(?:_CONVERGENT)?(?:_W_SIDE_EFFECTS)?$|G_AMDGPU_INTRIN_IMAGE_LOAD"
+_VECTOR_INPUT = source("it reads a register that holds a value or a bit for each lane")
+_VECTOR_OPERAND = _VECTOR_INPUT._replace(rank=Rank.BY_REGISTER)
+_SCALAR_INPUT = always_uniform("it copies a scalar register")
+_PHYSICAL_MASK = source("it takes a physical register or a constant as one bit a lane", Rank.BY_REGISTER)
+# The bits of INLINEASM's second operand, which logs and later releases spell as words.
+_ASSEMBLY_FLAGS = {
+    "sideeffect": (1, Effect.OTHER),
+    "mayload": (8, Effect.READS),
+    "maystore": (16, Effect.WRITES),
+    "isconvergent": (32, Effect.CONVERGENT),
+}
 
 
-class AmdgpuMachine(Target):
-    def __init__(self, function: Function, options: TargetOptions) -> None:
-        super().__init__(function, options)
-        self._judges = _MachineJudges(self)
+class AmdgpuMachine(Amdgpu, MachineTarget):
+    private_address_space = PRIVATE
+    bank_names = ("sgpr", "vgpr", "agpr", "vcc")
+    describe_opcode = staticmethod(opcodes.describe)
+    physical_register = staticmethod(registers.physical_register)
 
-    @cached_property
-    def subtarget(self) -> Subtarget:
-        return Subtarget(self.function.definition.signature.attributes, self.options)
+    def bank(self, value: Value) -> Bank:
+        return registers.bank_of_class(value.register_class, value.declared_type == BOOLEAN)
 
-    def why_all_uniform(self) -> str:
-        return ""
+    def width(self, value: Value) -> int:
+        return registers.width_of_class(value.register_class) or self.layout.width(value.type)
 
-    def judges(self) -> Mapping[str, Judge | None]:
-        return self._judges
+    def may_alias(self, first: int | None, second: int | None) -> bool:
+        return may_alias(first, second)
 
-    def is_undefined(self, operand: Value | str) -> bool:
-        if not isinstance(operand, Value):
-            return False
-        return operand.definition is None or operand.definition.opcode in opcodes.UNDEFINED
+    def mask_syntax(self, wave_size: int) -> MaskSyntax:
+        return MaskSyntax(
+            "$exec_lo" if wave_size == 32 else "$exec",
+            f"sreg_{wave_size}",
+            f"S_{{}}_B{wave_size} {{}}, {{}}, implicit-def $scc",
+            f"S_MOV_B{wave_size} {{}}",
+        )
 
-    def phi_may_ignore_undefined(self, phi: Instruction) -> bool:
-        return phi.opcode == "G_PHI"
+    @property
+    def unused_mask_units(self) -> set[str]:
+        explicit = (
+            o for each in self.function.instructions() for o in each.shape.operands if not o.is_implicit
+        )
+        is_read = any(o.register and "$vcc_hi" in o.register.units for o in explicit)
+        return {"$vcc_hi"} if self.wave_size == 32 and not is_read else set()
 
-    def is_scalar(self, value: Value) -> bool:
-        return value.register_class != "_" and registers.bank(value) == "scalar"
+    def assembly_effects(self, assembly: Instruction) -> Effect:
+        flags = assembly.operand(1)
+        number = flags.value if isinstance(flags, Integer) else 0
+        words = flags.name.split() if isinstance(flags, Symbol) else []
+        given = (effect for word, (bit, effect) in _ASSEMBLY_FLAGS.items() if number & bit or word in words)
+        return reduce(or_, given, Effect.NONE)
 
-    def may_mix_bits(self, value: Value) -> bool:
-        definition = value.definition
-        return definition is not None and lane_bits.may_mix_bits(definition, lanes_come_on=self._writes_exec)
+    def declared_wave_sizes(self) -> Iterator[WaveSizeClaim]:
+        line, both = self.function.definition.line, self.subtarget
+        for size in sorted(Subtarget({}, self.options).required_wave_sizes):
+            yield WaveSizeClaim(size, "the command line", line)
+        for size in sorted(both.required_wave_sizes):
+            yield WaveSizeClaim(size, "the function's target-cpu or target-features", line)
+        if both.cpu.startswith("gfx") and not both.required_wave_sizes:
+            yield WaveSizeClaim(both.wave_size, f"the default for {both.cpu}", line)
 
-    @cached_property
-    def _writes_exec(self) -> bool:
-        results = (result for i in self.function.instructions() for result in i.shape.results)
-        return any(registers.is_exec(result.template) and not result.is_implicit for result in results)
+    # Divergence rules, by context
 
-    def reads_lane_bits(self, user: Instruction, value: Value) -> bool:
-        return lane_bits.reads_lane_bits(user, value)
+    def call_rule(self, call: Instruction) -> Rule | None:
+        """An opcode that calls an intrinsic, but names none."""
+        return self.unknown_rule(call)
 
-    def loop_target(self, terminator: Instruction) -> Block | None:
-        is_loop = terminator.opcode in ("SI_LOOP", "SI_WATERFALL_LOOP") or masks.is_lowered_loop(terminator)
-        return next(iter(terminator.targets), None) if is_loop else None
+    def register_rule(self, call: Instruction) -> Rule | None:
+        return UNKNOWN_OPCODE
 
-    def cast_rule(self, cast: Instruction) -> Rule | None:
-        spaces = [value.type.address_space for value in cast.reads], cast.shape.type.address_space
-        is_scratch = spaces == ([PRIVATE], FLAT) and self.subtarget.flat_scratch_holds_lane
-        return intrinsics.SCRATCH_CAST if is_scratch else None
+    def unknown_rule(self, instruction: Instruction) -> Rule | None:
+        branches = instruction.shape.is_terminator and instruction.shape.names_blocks
+        return UNKNOWN_OPCODE if instruction.results or branches else None
 
-    def intrinsic_rule(self, instruction: Instruction) -> Rule | None:
-        name = instruction.callee
-        if not instruction.results:
+    def lowered_loop_rule(self, branch: Instruction) -> Rule | None:
+        return rules.LANES_PART if self.waits_for_loop(branch) else None
+
+    def copy_rule(self, copy: Instruction) -> Rule | None:
+        operands = copy.shape.operands
+        if not operands or operands[0].kind == "value":
             return None
-        return (
-            self.cast_rule(instruction)
-            if "addrspacecast" in name
-            else intrinsics.rule_in(self.function, name)
-        )
+        register = operands[0].register
+        if register and register.is_vector:
+            return _VECTOR_INPUT
+        is_mask = copy.results and lane_bits.holds_lane_bits(self, copy.results[0])
+        if is_mask and not lane_bits.has_equal_bits(copy, operands[0]):
+            return _PHYSICAL_MASK
+        return _SCALAR_INPUT if register else None
 
-    def freeze_rule(self, freeze: Instruction) -> Rule | None:
-        return gpu.FROZEN_UNDEF if self.is_undefined(freeze.operand(0)) else None
+    def load_rule(self, load: Instruction) -> Rule | None:
+        pointers = [value.type.address_space for value in load.reads if value.type.kind == "pointer"]
+        # A memory operand that only names an IR value is in the space of the pointer, or of the opcode.
+        implied = pointers[0] if pointers else FLAT if self.describe(load).segment == "flat" else GLOBAL
+        spaces = [implied if access.address_space is None else access.address_space for access in load.memory]
+        is_shared = spaces and SHARED_ADDRESS_SPACES.issuperset(spaces) and implied != PRIVATE
+        return None if is_shared else PRIVATE_LOAD
 
+    def assembly_rule(self, assembly: Instruction) -> Rule | None:
+        if any(self.bank(result) != "scalar" for result in assembly.results):
+            return ASSEMBLY
+        return self.selected_rule(assembly)
 
-class _MachineJudges(dict[str, Judge | None]):
-    def __init__(self, target: AmdgpuMachine) -> None:
-        self._target = target
-        self.update(G_ADDRSPACE_CAST=target.cast_rule, G_FREEZE=target.freeze_rule)
+    def selected_rule(self, instruction: Instruction) -> Rule | None:
+        """As in LLVM, a selected instruction that reads a vector register is divergent, whatever that
+        holds."""
+        shape, description = instruction.shape, self.describe(instruction)
+        if Effect.READS in description.effects and self._loads_private(instruction):
+            return PRIVATE_LOAD
+        values, words = self.function.values, instruction.words
+        for operand in shape.operands:
+            if "undef" in operand.flags:
+                continue
+            if operand.kind == "value" and self.bank(values[words[operand.slot]]) in ("vector", "mask"):
+                return _VECTOR_OPERAND
+            if operand.register and operand.register.is_vector:
+                return _VECTOR_INPUT
+        if shape.type == BOOLEAN and lane_bits.is_mask_logic(description):
+            return None if lane_bits.adds_equal_bits(instruction) else _PHYSICAL_MASK
+        if description.unit == "vector" and description.mask_operand is not None:
+            mask = lane_bits.mask_operand(instruction, description)
+            return None if mask and lane_bits.has_equal_bits(instruction, mask) else _PHYSICAL_MASK
+        return None
 
-    def __missing__(self, opcode: str) -> Judge | None:
-        judge = self[opcode] = (
-            self._target.intrinsic_rule if opcodes.matches(_INTRINSIC, opcode) else judge_of(opcode)
-        )
-        return judge
+    def _loads_private(self, instruction: Instruction) -> bool:
+        """The stack is reached through a buffer, so a buffer load has to show that it reads something
+        else."""
+        memory = instruction.memory
+        if (
+            self.describe(instruction).segment == "buffer"
+            and Effect.WRITES not in self.describe(instruction).effects
+        ):
+            registers_read = [register.name for register in instruction.physical_reads]
+            names_frame = any(isinstance(operand, FrameIndex) for operand in instruction.operands)
+            if not memory or names_frame or "$private_rsrc_reg" in registers_read:
+                return True
+        return any(access.loads and access.address_space == PRIVATE for access in memory)

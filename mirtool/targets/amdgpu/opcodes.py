@@ -1,64 +1,151 @@
-"""Families of machine opcodes. They are patterns, so that they hold for other versions of LLVM too."""
+"""AMDGPU's machine opcodes. An entry holds for a family, so that it serves other releases of LLVM too.
+
+The name `V_ADD_U32_e64` has the stem `V_ADD`, the type `U32` and the encoding `e64`. Its entry is the first
+that there is of `V_ADD_U32`, `V_ADD_U` and `V_ADD`.
+"""
 
 import re
 from functools import cache
 
-from mirtool.targets.base import table
+from mirtool.targets.amdgpu import rules
+from mirtool.targets.common.opcodes import MACHINE_OPCODES
+from mirtool.targets.description import Control, Description, Effect, each, effects_in, llvm_flags
+from mirtool.targets.rules import ATOMIC, PRIVATE_LOAD, Rule
 
-_BARRIER = (
-    r"G_BR(?:INDIRECT|JT)?$|S_(?:BRANCH|ENDPGM|SETPC|SET_PC|ADD_PC|CODE_END)"
-    r"|SI_(?:RETURN|TCRETURN|CS_CHAIN_TC)|\w*WHOLE_WAVE_FUNC_RETURN"
-)
-_TERMINATOR = (
-    rf"{_BARRIER}|G_BRCOND|G_INVOKE_REGION_START|S_CBRANCH_(?![GI]_FORK|JOIN)|S_SUBVECTOR_LOOP|\w+_term$"
-    r"|\w+_TERMINATOR$|SI_(?:IF|ELSE|LOOP|WATERFALL_LOOP|BR_UNDEF|NON_UNIFORM_BRCOND_PSEUDO|MASK_BRANCH)$"
-    r"|FAULTING_OP|PATCHABLE_RET"
-)
-_CONVERGENT = (
-    r"\w*_(?:CONVERGENT|BARRIER|dpp|DPP)|CONVERGENCECTRL|G_(?:READ|WRITE)_REGISTER|(?:G_)?SI_(?:CALL|KILL|INIT_WHOLE)"
-    r"|SI_(?:TCRETURN|CS_CHAIN)|IMAGE_(?:GET_LOD|(?:SAMPLE|GATHER4)(?!\w*_(?:L|LZ|C?D)_))"
-    r"|DS_(?:B?PERMUTE|SWIZZLE|GWS|APPEND|CONSUME)|IGLP_OPT|S_WAKEUP|\w*(?:WWM|WQM|WHOLE_WAVE|WAVE_REDUCE)"
-    r"|V_(?:CMPS?X|S?MFMA|S?WM+A|PERMLANE|READ(?:FIRST)?LANE|WRITELANE|SET_INACTIVE)"
-    r"|SI_(?:SPILL_S32_TO_VGPR|RESTORE_S32_FROM_VGPR|END_CF|DEMOTE)|S_\w+_SAVEEXEC"
-)
-
-PLAIN_BRANCHES = ("G_BR", "G_BRCOND", "S_BRANCH")
-UNDEFINED = ("IMPLICIT_DEF", "G_IMPLICIT_DEF")
-CONSTANT = ("G_CONSTANT", "G_FCONSTANT")
+_CONVERGENT = Effect.CONVERGENT
 
 
-@cache
-def matches(pattern: str, opcode: str) -> bool:
-    """Whether the pattern matches the start of the opcode."""
-    return bool(re.match(pattern, opcode))
+def _terminator(operation: str, control: Control, rule: Rule | None = None) -> Description:
+    return Description(operation, rule, control=control, is_terminator=True)
 
 
-def is_terminator(opcode: str) -> bool:
-    return matches(_TERMINATOR, opcode)
+def _across_lanes(operation: str, rule: Rule | None = None) -> Description:
+    return Description(operation, rule, _CONVERGENT)
 
 
-def is_barrier(opcode: str) -> bool:
-    """Whether control never falls through it."""
-    return matches(_BARRIER, opcode)
+_CONTROL = {
+    "SI_IF": _terminator("if", "if", rules.LANES_PART)._replace(mask_operand=0),
+    "SI_ELSE": _terminator("else", "else", rules.LANES_PART),
+    "SI_LOOP": _terminator("loop", "loop", rules.LANES_PART),
+    "SI_WATERFALL_LOOP": _terminator("br.execnz", "waterfall", rules.LANES_PART),
+    "SI_NON_UNIFORM_BRCOND_PSEUDO": _terminator("", "branch", rules.LANES_PART),
+    "SI_IF_BREAK": Description("break", None, _CONVERGENT, "break", mask_operand=0),
+    **each("SI_END_CF SI_WAVE_RECONVERGE", Description("end_cf", None, _CONVERGENT, "end_cf")),
+    "S_BRANCH": _terminator("br", "jump"),
+    **{
+        f"S_CBRANCH_{on}": _terminator(f"br.{on.lower()}", "branch")
+        for on in ("SCC0", "SCC1", "VCCZ", "VCCNZ", "EXECZ")
+    },
+    "S_CBRANCH_EXECNZ": _terminator("br.execnz", "branch")._replace(divergence="lowered_loop"),
+    **each("S_ENDPGM S_ENDPGM_SAVED SI_RETURN SI_RETURN_TO_EPILOG", _terminator("ret", "return")),
+    **each("SI_CALL SI_CALL_ISEL G_SI_CALL", Description("call", None, Effect.ANY, "call")),
+    "SI_KILL_PSEUDO": Description("kill", None, _CONVERGENT, "kill", mask_operand=0),
+    "SI_KILL_TERMINATOR": Description("kill", None, _CONVERGENT, "kill", True, mask_operand=0),
+    "SI_DEMOTE": Description("demote", None, _CONVERGENT, "kill", mask_operand=0),
+}
+_SCALAR = {
+    **each("S_MOV S_MOV_IMM_PSEUDO", Description("copy", "copy")),
+    **{f"S_{name}": Description(name.lower()) for name in ("AND", "OR", "XOR", "NAND", "NOR", "XNOR", "NOT")},
+    **{f"S_{name}N2": Description(f"{name.lower()}n2") for name in ("AND", "OR")},
+    "S_CSELECT": Description("select"),
+    "S_AND_SAVEEXEC": Description("saveexec.and", None, _CONVERGENT, mask_operand=0),
+}
+_VECTOR = {
+    **each("V_MOV_B32 V_MOV_B64 V_MOV_PSEUDO WWM_COPY PRED_COPY", Description("copy", "copy")),
+    **each("V_CNDMASK V_CNDMASK_PSEUDO", Description("select", mask_operand=-1)),
+    "V_DIV_FMAS": Description("amdgcn.div.fmas", mask_operand=-1),
+    **each("V_ADDC V_ADD_CO_CI", Description("uadde", mask_operand=-1, writes_mask=True)),
+    **each("V_SUBB V_SUB_CO_CI", Description("usube", mask_operand=-1, writes_mask=True)),
+    **each("V_SUBBREV V_SUBREV_CO_CI", Description("rev.usube", mask_operand=-1, writes_mask=True)),
+    "V_ADD_CO": Description("uadd.with.overflow", writes_mask=True),
+    "V_SUB_CO": Description("usub.with.overflow", writes_mask=True),
+    "V_SUBREV_CO": Description("rev.usub.with.overflow", writes_mask=True),
+    "V_DIV_SCALE": Description("amdgcn.div.scale", writes_mask=True),
+    **each("V_MAD_U64_U32 V_MAD_CO_U64_U32 G_AMDGPU_MAD_U64_U32", Description("umad64", writes_mask=True)),
+    **each("V_MAD_I64_I32 V_MAD_CO_I64_I32 G_AMDGPU_MAD_I64_I32", Description("smad64", writes_mask=True)),
+    **each("G_AMDGPU_READANYLANE G_AMDGPU_COPY_SCC_VCC", Description("any_lane")),
+    "V_READFIRSTLANE": _across_lanes("amdgcn.readfirstlane", rules.ONE_LANE),
+    **each("V_READLANE SI_RESTORE_S32_FROM_VGPR", _across_lanes("amdgcn.readlane", rules.ONE_LANE)),
+    **each("V_WRITELANE SI_SPILL_S32_TO_VGPR", _across_lanes("amdgcn.writelane", rules.LANE_NUMBER)),
+    "V_MBCNT_LO": Description("amdgcn.mbcnt.lo", rules.LANE_NUMBER),
+    "V_MBCNT_HI": Description("amdgcn.mbcnt.hi", rules.LANE_NUMBER),
+    "V_SET_INACTIVE": _across_lanes("set.inactive", rules.INACTIVE_LANES),
+}
+_ENTRIES = MACHINE_OPCODES | _CONTROL | _SCALAR | _VECTOR
+
+# What whole families have in common. The first pattern that matches the start of a name holds.
+_FAMILIES = {
+    r"S_(?:ENDPGM|SETPC|SET_PC|ADD_PC|CODE_END)|SI_(?:TCRETURN|CS_CHAIN_TC)"
+    r"|\w*WHOLE_WAVE_FUNC_RETURN": _terminator("", "return"),
+    r"S_CBRANCH_(?![GI]_FORK|JOIN)|S_SUBVECTOR_LOOP|SI_(?:BR_UNDEF|MASK_BRANCH)": _terminator("", "branch"),
+    r"SI_KILL_F32": Description(effects=_CONVERGENT, control="kill"),
+    r"V_CMPS?X": Description(effects=_CONVERGENT, writes_mask=True),
+    r"V_CMP": Description(writes_mask=True),
+    r"SI_(?:PS_LIVE|LIVE_MASK)|\w*ADDTID": Description(divergence=rules.LANE_NUMBER),
+    r"SI_INIT_WHOLE_WAVE|\w*WHOLE_WAVE_FUNC_SETUP": Description(
+        "", rules.LANE_NUMBER, _CONVERGENT, "whole_wave"
+    ),
+    r"(?!SI_SPILL)\w*(?:WWM|WQM|WHOLE_WAVE)": Description(effects=_CONVERGENT, control="whole_wave"),
+    r"V_INTERP|L?DS_(?:DIRECT|PARAM)_LOAD": Description(divergence=rules.CROSS_LANE),
+    r"V_(?:S?MFMA|S?WM+A|PERMLANE(?!64))|DS_(?:SWIZZLE|PERMUTE)|\w*_TR\d*_B": _across_lanes(
+        "", rules.CROSS_LANE
+    ),
+    r"(?!ATOMIC_FENCE)\w*ATOMIC|DS_\w*(?:_RTN|ORDERED)": Description(divergence=ATOMIC),
+    r"SI_(?:BLOCK_)?SPILL_\w*[AV]\d+_RESTORE|SCRATCH_LOAD": Description(divergence=PRIVATE_LOAD),
+    r"G_AMDGPU_LOAD_D16|(?:FLAT|GLOBAL|CLUSTER)_LOAD": Description(divergence="load"),
+    r"G_INTRINSIC(?:_CONVERGENT)?(?:_W_SIDE_EFFECTS)?$|G_AMDGPU_INTRIN_IMAGE": Description(divergence="call"),
+    r"\w*_(?:BARRIER|WAVE_REDUCE|SAVEEXEC)|IMAGE_(?:GET_LOD|(?:SAMPLE|GATHER4)(?!\w*_(?:L|LZ|C?D)_))"
+    r"|DS_(?:BPERMUTE|GWS|APPEND|CONSUME)|V_PERMLANE": _across_lanes(""),
+}
+_FAMILY = re.compile("|".join(f"({pattern})" for pattern in _FAMILIES))
+_TYPE = re.compile(r"(?:B|BF|F|I|U)\d+")
+_SEGMENTS = ("DS", "BUFFER", "GLOBAL", "FLAT", "SCRATCH")
+_OUR_PREFIXES = ("S", "V", "G", "SI", "TBUFFER", "IMAGE", *_SEGMENTS)
 
 
-def is_convergent(opcode: str) -> bool:
-    """Whether what it does depends on which lanes run it together."""
-    return matches(_CONVERGENT, opcode)
-
-
-def writes_lane_mask(opcode: str) -> bool:
-    """Whether its scalar result, a comparison or a carry, has a zero for each inactive lane."""
-    return matches(r"V_(?:CMP|ADDC|SUBB|\w+_CO_|DIV_SCALE|MAD_[UI]64)", opcode)
-
-
-def family(opcode: str) -> str:
-    """The opcode without its types, widths and encoding: `V_ADD` for `V_ADD_U32_e64`."""
-    if broad := re.match(r"(?:T?BUFFER|IMAGE|FLAT|GLOBAL|SCRATCH)_[A-Z]+|V_(?:DUAL|CMP|CVT)", opcode):
-        return broad[0]
+def table_name(opcode: str) -> str:
+    """What the table of LLVM's flags lists it under: `V_ADD` for `V_ADD_U32_e64`."""
+    if broad := re.match(r"(?:T?BUFFER|IMAGE|FLAT|GLOBAL|SCRATCH)_[A-Z]+|V_(?:DUAL|CMPS?X|CMP|CVT)", opcode):
+        return broad[0] + "_LDS" * ("_LDS" in opcode) + "_nortn" * ("_nortn" in opcode)
     return re.split(r"_(?:[a-z]|[BFIUV]?\d|B?F\d|DWORD)", opcode, maxsplit=1)[0]
 
 
 @cache
-def is_known(opcode: str) -> bool:
-    return family(opcode) in table("amdgpu-opcodes")
+def describe(opcode: str) -> Description:
+    words = opcode.split("_")
+    types = tuple(word for word in words if _TYPE.fullmatch(word))
+    encoding = frozenset(word for word in words if word[:1].islower())
+    stem = "_".join(word for word in words if word not in types and word not in encoding)
+    keys = ("_".join([stem, *types]), f"{stem}_{types[0].rstrip('0123456789')}", stem) if types else (stem,)
+    entry = next((_ENTRIES[key] for key in (opcode, *keys) if key in _ENTRIES), Description())
+    family = _FAMILY.match(opcode)
+    entry = ([*_FAMILIES.values()][(family.lastindex or 0) - 1] if family else Description()).with_entry(
+        entry
+    )
+    flags = llvm_flags("amdgpu-opcodes")
+    letters = flags.get(opcode, flags.get(table_name(opcode)))
+    is_known = letters is not None or entry.operation != ""
+    is_generic = opcode.startswith("G_")
+    moves_lanes = not encoding.isdisjoint(("dpp", "dpp8")) or "DPP" in words
+    divergence = entry.divergence
+    if divergence is None or (divergence == "copy" and (moves_lanes or encoding & {"sdwa", "indirect"})):
+        is_plain = is_generic or entry.operation == "debug"
+        divergence = "unknown" if not is_known else None if is_plain else "selected"
+    return entry._replace(
+        operation=entry.operation or (opcode[2:].lower() if is_generic and is_known else ""),
+        divergence=divergence,
+        effects=entry.effects | effects_in((letters or "") + "c" * moves_lanes) if is_known else Effect.ANY,
+        is_terminator=entry.is_terminator or "term" in encoding or words[-1] == "TERMINATOR",
+        unit="generic"
+        if is_generic
+        else "scalar"
+        if words[0] == "S"
+        else "vector"
+        if words[0] == "V"
+        else "",
+        segment=words[0].lower() if words[0] in _SEGMENTS else "",
+        types=types,
+        encoding=encoding,
+        is_known=is_known,
+        is_foreign=not is_known and words[0] not in _OUR_PREFIXES,
+    )

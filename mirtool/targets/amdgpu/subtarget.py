@@ -7,14 +7,33 @@ from mirtool.targets.base import TargetOptions
 
 # Global, region, local, constant, 32-bit constant and the buffer spaces. Any other may be private.
 SHARED_ADDRESS_SPACES = frozenset({1, 2, 3, 4, 6, 7, 8, 9})
-FLAT, PRIVATE = 0, 5
+FLAT, GLOBAL, REGION, LOCAL, CONSTANT, PRIVATE = range(6)
+LAYOUT = (
+    "e-p:64:64-p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32"
+    "-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-A5"
+)
+
+
+def may_alias(first: int | None, second: int | None) -> bool:
+    """Region, local and private memory each stand alone. A flat address reaches all but region memory."""
+    if first == second or not (SHARED_ADDRESS_SPACES | {FLAT, PRIVATE}).issuperset((first, second)):
+        return True
+    if REGION in (first, second):
+        return False
+    return FLAT in (first, second) or {first, second}.isdisjoint((LOCAL, PRIVATE))
+
+
+def _processor_in(triple: str) -> str:
+    """After LLVM 22 a triple may name it: `amdgpu10.30` is gfx1030."""
+    version = re.match(r"amdgpu(\d[\w.]*)", triple)
+    return f"gfx{version[1].replace('.', '')}" if version else ""
 
 
 class Subtarget:
     """As in LLVM, a function's own processor wins over -mcpu, and -mattr comes after its own features."""
 
     def __init__(self, attributes: Mapping[str, str], options: TargetOptions) -> None:
-        self.cpu = attributes.get("target-cpu") or options.cpu
+        self.cpu = attributes.get("target-cpu") or options.cpu or _processor_in(options.triple)
         self.features = f"{attributes.get('target-features', '')},{options.features}".split(",")
 
     def _feature(self, name: str) -> bool | None:

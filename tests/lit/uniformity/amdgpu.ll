@@ -69,7 +69,7 @@ define amdgpu_kernel void @calls(ptr %callee, i32 %n) {
   %longer_name = call float @llvm.amdgcn.cos.of.lane(float 1.0)
   ; CHECK: DIVERGENT: %pushed =
   %pushed = call i32 @llvm.amdgcn.ds.permute(i32 0, i32 %n)
-  ; CHECK: DIVERGENT: %frozen =
+  ; CHECK: {{^ *}}%frozen =
   %frozen = freeze i32 undef
   ; CHECK: {{^ *}}%frozen_argument =
   %frozen_argument = freeze i32 %n

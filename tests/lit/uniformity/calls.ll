@@ -45,7 +45,7 @@ meet:
 
 ; CHECK-LABEL: function 'intrinsics'
 define void @intrinsics(i32 %own, ptr inreg %flat) {
-  ; CHECK: DIVERGENT: %frozen =
+  ; CHECK: {{^ *}}%frozen =
   %frozen = freeze i32 poison
   ; CHECK: {{^ *}}%first =
   %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %own) nodivergencesource

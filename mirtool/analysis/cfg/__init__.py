@@ -1,0 +1,1 @@
+"""The control-flow graph: searches, dominators, cycles and SSA form."""

@@ -1,0 +1,1 @@
+"""Checks of Machine IR that build on uniformity: lint and sinking."""

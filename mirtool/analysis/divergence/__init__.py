@@ -1,0 +1,1 @@
+"""Uniformity: the solver, sync dependence, and the causes of each verdict."""

@@ -1,0 +1,234 @@
+"""Find the functions of an LLVM IR module, and look up what else is asked about."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from mirtool.ir.model import Function, Instruction
+from mirtool.ir.module import (
+    Attributes,
+    Definition,
+    GlobalVariable,
+    IrModule,
+    MetadataNode,
+    Parameter,
+    Signature,
+    SourceLocation,
+)
+from mirtool.ir.shape import Shape, Words
+from mirtool.ir.source import InputError, unquote
+from mirtool.ir.types import Type
+from mirtool.syntax.landmarks import DEFINE, at_line_starts, starts_line
+from mirtool.syntax.llvm.body import LlvmBuilder
+from mirtool.syntax.llvm.metadata import Metadata
+from mirtool.syntax.llvm.shapes import llvm_shapes
+from mirtool.syntax.llvm.symbols import Symbols
+
+_NAME = r'@("[^"\n]*+"|[^\s(",]++)'
+# The brace that opens the body is the first one that a type does not follow.
+_TYPE_AHEAD = (
+    r"[ \t]*+(?:[]{}<[!]|(?:i\d++|ptr|half|b?float|double)(?![-\w$.:])"
+    r'|%(?:[-\w$.]++|"[^"\n]*+")(?![ \t]*=))'
+)
+_SKIPPED = r'"[^"\n]*+"|;.*'
+_HEADER = re.compile(
+    rf'(?>(?:[^@";]++|{_SKIPPED})*){_NAME}(?>(?:[^{{";]++|{_SKIPPED}|\{{(?={_TYPE_AHEAD}))*)\{{'
+)
+_BRACE = re.compile(r'\{|\}|"[^"]*+"|;.*')
+_STRAY_TERMINATOR = re.compile(r"\n[ \t]*+(ret |br (?:label|i1) |unreachable\s)")
+_OPEN_GROUP = re.compile(r"attributes\s++#\d*+[^}]*+")
+_ATTRIBUTE = re.compile(
+    r'"([^"]*+)"(?:\s*=\s*"([^"]*+)")?'
+    r"|(#?\w++)(?:\(((?>(?:[^()]|\([^()]*+\))*))\)|(?:=|(?<=align)\s++)(\d++))?"
+)
+_CALLEE = re.compile(
+    rf"{_NAME}(?=\s*\(| to .*\*\)\()|{_SKIPPED}"
+)  # The second form is a cast of a typed pointer.
+
+
+class LlvmModule(IrModule):
+    @cached_property
+    def metadata(self) -> Metadata:
+        return Metadata(self.source.code, self.start, self.end)
+
+    @cached_property
+    def _symbols(self) -> Symbols:
+        return Symbols(self)
+
+    def definitions(self) -> Sequence["LlvmDefinition"]:
+        return self._definitions
+
+    @cached_property
+    def _definitions(self) -> list["LlvmDefinition"]:
+        text, position = self.source.code, self.start
+        found: list[LlvmDefinition] = []
+        outside_from = position
+        while define := DEFINE.search(text, position, self.end):
+            position = define.end()
+            before = text[max(outside_from, define.start() - 80) : define.start()].rpartition("\n")[2].strip()
+            follows_another = before == "}" or (before.startswith("declare ") and ";" not in before)
+            if not (starts_line(text, define.start()) or follows_another):
+                continue
+            self._check_no_code(outside_from, define.start())
+            header = _HEADER.match(text, position, self.end)
+            if not header:
+                raise self.source.error_at(define.start(), "this function has no body", _CUT_SHORT)
+            position = outside_from = self._closing_brace(header.end(), define.start())
+            found.append(LlvmDefinition(self, header[1], define.start(), header.end(), position))
+        if found:
+            self._check_no_code(outside_from, self.end)
+            group = text.rfind("\nattributes ", outside_from, self.end) + 1
+            if group and _OPEN_GROUP.fullmatch(text, group, self.end):
+                raise self.source.error_at(group, "these attributes have no closing '}'", _CUT_SHORT)
+        return found
+
+    def _closing_brace(self, position: int, header: int) -> int:
+        depth = 1
+        for token in _BRACE.finditer(self.source.code, position, self.end):
+            depth += (token[0] == "{") - (token[0] == "}")
+            if not depth:
+                return token.start()
+        raise self.source.error_at(header, "this function's body has no closing '}'", _CUT_SHORT)
+
+    def _check_no_code(self, start: int, end: int) -> None:
+        """Text between functions is passed over, so make sure that no function hides in it."""
+        if stray := _STRAY_TERMINATOR.search(self.source.code, start, end):
+            raise self.source.error_at(stray.start(1), "this instruction is not inside a function")
+
+    def _lines_with(self, pattern: str) -> Iterator[re.Match[str]]:
+        """Matches of a pattern that stand first on their line."""
+        return at_line_starts(re.compile(pattern), self.source.code, self.start, self.end)
+
+    @cached_property
+    def triple(self) -> str:
+        return self._target_string("triple")
+
+    @cached_property
+    def data_layout(self) -> str:
+        return self._target_string("datalayout")
+
+    def _target_string(self, key: str) -> str:
+        return next((match[1] for match in self._lines_with(rf'target\s+{key}\s*=\s*"([^"\n]*+)"')), "")
+
+    @cached_property
+    def _groups(self) -> dict[str, str]:
+        pattern = r'attributes\s+(#\d+)\s*=\s*\{((?>(?:[^{}"]++|"[^"\n]*+")*))\}'
+        return {match[1]: match[2] for match in self._lines_with(pattern)}
+
+    @cached_property
+    def _declarations(self) -> dict[str, str]:
+        """For each function, what follows its parameters."""
+        headers = self._lines_with(rf"de(?:clare|fine)\s[^@\n]*+{_NAME}(.*)")
+        return {unquote(match[1]): _after_parameters(match[2]) for match in headers}
+
+    def attributes(self, text: str) -> Attributes:
+        """The attributes in a piece of text, with those of the groups that it names."""
+        if text not in self._attributes:
+            found = self._attributes[text] = {}
+            for key, value, word, argument, number in _ATTRIBUTE.findall(text):
+                if word.startswith("#"):
+                    found.update(self.attributes(self._groups.get(word, "").replace("#", "")))
+                elif not key.isidentifier():  # A quoted key must not pass for a keyword.
+                    found[key or word] = value or argument or number
+        return self._attributes[text]
+
+    @cached_property
+    def _attributes(self) -> dict[str, dict[str, str]]:
+        return {}
+
+    def call_attributes(self, call: Instruction) -> Attributes:
+        return self.attributes(" ".join([*call.flags, self._declarations.get(call.callee, "")]))
+
+    def mentions(self, word: str) -> bool:
+        if word not in self._mentioned:
+            self._mentioned[word] = self.source.code.find(word, self.start, self.end) >= 0
+        return self._mentioned[word]
+
+    @cached_property
+    def _mentioned(self) -> dict[str, bool]:
+        return {}
+
+    def is_called(self, name: str) -> bool:
+        return name in self._callees
+
+    @cached_property
+    def _callees(self) -> set[str]:
+        found = (_CALLEE.findall(self.source.code, d.body, d.end) for d in self._definitions)
+        return {unquote(name) for names in found for name in set(names) if name}
+
+    def named_type(self, name: str) -> Type:
+        return self._symbols.named_type(name)
+
+    def parse_type(self, text: str) -> Type:
+        return self._symbols.parse_type(self.start, text)
+
+    def variable(self, name: str) -> GlobalVariable | None:
+        return self._symbols.variable(name)
+
+    def metadata_node(self, spelling: str) -> MetadataNode:
+        return self.metadata.node(spelling)
+
+    def locations_of(self, node: str) -> list[SourceLocation]:
+        return self.metadata.locations(node) if node else []
+
+
+_CUT_SHORT = "the file may have been cut short"
+
+
+def _after_parameters(header: str) -> str:
+    depth = 0
+    for bracket in re.finditer(r"[()]", header):
+        depth += 1 if bracket[0] == "(" else -1
+        if not depth:
+            return header[bracket.end() :].partition(";")[0].partition("{")[0]
+    return ""
+
+
+class LlvmDefinition(Definition):
+    module: LlvmModule
+
+    def __init__(self, module: LlvmModule, spelling: str, start: int, body: int, end: int) -> None:
+        super().__init__(module, unquote(spelling), start, end)
+        self._spelling = spelling
+        self.body = body
+
+    @cached_property
+    def _header(self) -> tuple[Shape, Words]:
+        source = self.module.source
+        text = source.code[self.start : self.body - 1]
+        try:
+            ((shape, words, _),) = llvm_shapes().statements(source, self.start, text, whole=True)
+        except InputError as error:
+            if ")(" in text:
+                error.hint = "the name looks demangled; dump the IR again with its mangled names"
+            raise
+        return shape, words
+
+    @cached_property
+    def signature(self) -> Signature:
+        shape, words = self._header
+        module = self.module
+
+        def attributes_in(templates: Sequence[str]) -> Attributes:
+            text = " ".join(templates)
+            return module.attributes(text.format(*words) if "{" in text else text)
+
+        attributes = attributes_in(shape.flags)
+        if self._spelling in module.metadata.annotated_kernels:
+            attributes = {**attributes, "ptx_kernel": ""}
+        size: tuple[int, ...] = ()
+        for kind, template in shape.attachments:
+            if kind == "reqd_work_group_size":
+                size = tuple(n for n in module.metadata_node(template.format(*words)) if isinstance(n, int))
+        parameters = [
+            Parameter(p.template.format(*words), module.resolve(p.type, words), attributes_in(p.flags))
+            for p in shape.operands
+        ]
+        return Signature(attributes, parameters, size, module.resolve(shape.type, words))
+
+    def parse(self) -> Function:
+        source = self.module.source
+        builder = LlvmBuilder(self, *self._header)
+        last_line = source.line_at(self.end)
+        statements = llvm_shapes().statements(source, self.body, source.code[self.body : self.end])
+        return builder.build(statements, last_line)

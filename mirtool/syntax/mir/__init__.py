@@ -1,0 +1,1 @@
+"""The reader for Machine IR."""

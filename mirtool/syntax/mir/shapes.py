@@ -1,0 +1,163 @@
+"""Turn the rules of `grammars/mir.lark` into shapes."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from lark import Token
+
+from mirtool.ir.model import Instruction
+from mirtool.ir.operands import MemoryOperand
+from mirtool.ir.shape import MemoryDecoder, OperandShape, Shape
+from mirtool.ir.types import OPAQUE
+from mirtool.syntax.mir.operands import constant, low_level_type, memory_operand
+from mirtool.syntax.shapes import Malformed, ShapeReader
+from mirtool.targets.select import machine_target
+
+_ANNOTATIONS = ("debug-location", "debug-instr-number", "pcsections", "mmra", "heap-alloc-marker")
+
+
+class MirShapes(ShapeReader):
+    def __init__(self) -> None:
+        super().__init__("mir")
+        self._target = machine_target()
+
+    def stand_ins(self) -> Mapping[str, str]:
+        terminal = self.terminals
+        return {
+            terminal["BLOCK"]: "%bb.0",
+            terminal["IR_VALUE"].replace("(?:-block)?", "-block"): "%ir-block.0",
+            terminal["IR_VALUE"]: "%ir.0",
+            terminal["VIRTUAL"]: "%0",
+            terminal["BLOCK_LABEL"]: "bb.0",
+            terminal["GLOBAL"]: "@0",
+            terminal["STRING"]: '""',
+            terminal["COMMENT"]: ";",
+            r"x(?<= f0.)[0-9A-Fa-f]++\b": "x0",  # The digits of a float such as f0x3F800000.
+            r"![0-9]++": "!0",
+            rf"\n{terminal['SLOT_INDEX']}": "\n0B",
+        }
+
+    def split(self, masked: str) -> list[str]:
+        return masked.split("\n")
+
+    # Statements
+
+    def start(self, parts: list[Any]) -> list[tuple[Shape, int]]:
+        return [part for part in parts if isinstance(part, tuple)]
+
+    def label(self, parts: list[Token]) -> tuple[Shape, int]:
+        return Shape("label"), parts[0].start_pos or 0
+
+    def successors(self, parts: list[Token]) -> tuple[Shape, int]:
+        blocks = tuple(self.block([part]) for part in parts if part.type == "BLOCK")
+        return Shape("successors", operands=blocks), 0
+
+    def live_ins(self, parts: list[Token]) -> tuple[Shape, int]:
+        registers = tuple(self.register([part]) for part in parts if part.type == "PHYSICAL")
+        return Shape("live-ins", operands=registers), 0
+
+    def instruction(self, parts: list[Any]) -> tuple[Shape, int]:
+        parts = [each for part in parts for each in (part if isinstance(part, list) else [part])]
+        results: list[OperandShape] = []
+        operands: list[OperandShape] = []
+        flags: list[str] = []
+        attachments: list[tuple[str, str]] = []
+        opcode, callee, decode_memory = "", None, None
+        for part in parts:
+            if isinstance(part, Token):
+                if part.type == "OPCODE":
+                    opcode = str(part)
+                else:
+                    flags.append(str(part))
+            elif not isinstance(part, OperandShape):
+                decode_memory = part
+            elif not opcode or "def" in part.flags or "implicit-def" in part.flags:
+                results.append(part)
+            elif part.template.startswith("intrinsic(") and part.slot >= 0:
+                callee = part
+            elif part.template.startswith(_ANNOTATIONS):
+                kind, _, template = part.template.partition(" ")
+                attachments.append(("dbg" if kind == "debug-location" else kind, template))
+            else:
+                operands.append(part)
+        description = self._target.describe_opcode(opcode)
+        shape = Shape(
+            "instruction",
+            opcode,
+            tuple(results),
+            tuple(operands),
+            type=results[0].type if results else OPAQUE,
+            flags=tuple(flags),
+            attachments=tuple(attachments),
+            callee=callee,
+            decode_memory=decode_memory,
+            is_phi=description.operation == "phi",
+            is_terminator=description.is_terminator,
+            is_debug=description.operation == "debug",
+        )
+        start = len(self._text) - len(self._text.removeprefix("\n0B").lstrip())
+        if shape.is_phi and not _is_well_formed_phi(shape):
+            raise Malformed(start, "a phi has one result, and then a register and a block for each input")
+        return shape, start
+
+    def memory(self, parts: list[Token]) -> MemoryDecoder:
+        templates = [self.template(part.start_pos or 0, part.end_pos or 0) for part in parts]
+        stack = self._target.private_address_space
+
+        def decode(instruction: Instruction) -> tuple[MemoryOperand, ...]:
+            return tuple(
+                [memory_operand(template.format(*instruction.words), stack) for template in templates]
+            )
+
+        return decode
+
+    # Operands
+
+    def operand(self, parts: list[Any]) -> OperandShape:
+        register: OperandShape = parts[-1]
+        return register._replace(flags=tuple(map(str, parts[:-1]))) if len(parts) > 1 else register
+
+    result = operand
+
+    def register(self, parts: list[Token]) -> OperandShape:
+        name, suffixes = parts[0], {part.type: str(part) for part in parts[1:]}
+        slot = self.slot(name) if name.type == "VIRTUAL" else -1
+        return OperandShape(
+            "value" if slot >= 0 else "physical",
+            f"{{{slot}}}" if slot >= 0 else str(name),
+            slot,
+            low_level_type(suffixes["TYPE"]) if "TYPE" in suffixes else OPAQUE,
+            register_class=suffixes.get("CLASS", "")[1:].strip(),
+            subregister=suffixes.get("SUBREGISTER", "")[1:],
+            register=None if slot >= 0 else self._target.physical_register(str(name)),
+        )
+
+    def block(self, parts: list[Token]) -> OperandShape:
+        slot = self.slot(parts[0])
+        return OperandShape("block", f"{{{slot}}}", slot)
+
+    def constant(self, parts: list[Token]) -> OperandShape | list[OperandShape]:
+        if parts[0].startswith('&"') and len(parts) > 1:  # A log has no comma between asm and its flags.
+            return [self._constant(parts[:1]), self._constant(parts[1:])]
+        return self._constant(parts)
+
+    def _constant(self, parts: list[Token]) -> OperandShape:
+        kinds = tuple(part.type for part in parts)
+        atoms = [self.template(part.start_pos or 0, part.end_pos or 0) for part in parts]
+        return OperandShape(
+            "constant",
+            self.template(parts[0].start_pos or 0, parts[-1].end_pos or 0) if parts[1:] else atoms[0],
+            self.slot(parts[-1]) if "@" in parts[-1] else -1,
+            decode=lambda _, words, __: constant(kinds, tuple([atom.format(*words) for atom in atoms])),
+        )
+
+
+def _is_well_formed_phi(phi: Shape) -> bool:
+    kinds = [operand.kind for operand in phi.operands]
+    return len(phi.written) == 1 and kinds == ["value", "block"] * (len(kinds) // 2)
+
+
+@cache
+def mir_shapes() -> MirShapes:
+    return MirShapes()

@@ -1,0 +1,1 @@
+"""The opcodes and intrinsics that belong to no one target."""
