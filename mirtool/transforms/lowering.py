@@ -133,17 +133,11 @@ class _Lowering:
         self.edits.add_after_phis(phi.block, f"{result} = COPY {mask}(s1)")
 
     def check_structurized(self, phi: Instruction, bits: dict[Block, Bit]) -> None:
-        """Neither arm of a divergent diamond runs before the other, so neither could merge the other's
-        bits."""
+        """Neither arm of a divergent diamond runs first, so neither could merge the other's bits."""
         if len({bit for bit in bits.values() if bit is not None}) > 1:
             for branch in self.diamonds.get(phi.block, ()):
-                message = (
-                    f"{phi.function.name} is not structurized: neither arm of this divergent branch skips"
-                )
-                raise branch.error(
-                    f"{message} to {phi.block.name}, where {phi.results[0].name} joins them",
-                    hint=HOW_TO_MAKE_MIR,
-                )
+                joins = f"{phi.results[0].name} joins the two arms of this divergent branch"
+                raise branch.error(f"{phi.function.name} is not structurized: {joins}", hint=HOW_TO_MAKE_MIR)
 
     @cached_property
     def diamonds(self) -> dict[Block, list[Instruction]]:

@@ -66,7 +66,8 @@ def test_a_call_keeps_its_assembly_and_its_bundles():
 
 
 def test_a_global_has_its_type_and_initializer():
-    table = '@t = internal addrspace(4) constant { [2 x i8], i64 } {\n[2 x i8] c"a\\00", i64 ptrtoint (ptr @f to i64) }'
+    table = "@t = internal addrspace(4) constant { [2 x i8], i64 } {"
+    table += '\n[2 x i8] c"a\\00", i64 ptrtoint (ptr @f to i64) }'
     found = instructions("", f"{table}, align 8")[0].function.definition.module.variable("t")
     text, address = found.initializer.elements
     assert (found.address_space, found.alignment, "constant" in found.keywords) == (4, 8, True)
@@ -127,7 +128,7 @@ body: |
     liveins: $vgpr0
     %0:_(p5) = G_FRAME_INDEX %stack.2.buffer
     %1:_(s1) = G_FCMP floatpred(olt), float 2.0, target-flags(amdgpu-abs32-lo) @g - 8, $vcc
-    G_STORE %1, %0 :: (volatile store syncscope("wavefront") release (<2 x s32>) into %stack.2.buffer + 4, align 4)
+    G_STORE %1, %0 :: (volatile store syncscope("wavefront") release (<2 x s32>) into %stack.2 + 4, align 4)
 """
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Literal
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
@@ -14,10 +15,13 @@ _NOT_SSA = "only cycles can do without it; stop llc earlier, as with -stop-befor
 
 
 class MirBuilder(FunctionBuilder):
-    def __init__(self, definition: Definition, says_not_ssa: bool, lists_all_successors: bool) -> None:
+    def __init__(
+        self, definition: Definition, says_not_ssa: bool, form: Literal["dump", "full", "short"]
+    ) -> None:
+        """A dump lists all successors. So does a file that llc wrote in full, until someone edits it."""
         super().__init__(definition)
         self._describe = machine_target().describe_opcode
-        self._lists_all_successors = lists_all_successors
+        self._form = form
         self._listed: dict[Block, list[tuple[Shape, Words, int]]] = {}
         if says_not_ssa:
             message = f"{definition.name} is not in SSA form"
@@ -81,9 +85,11 @@ class MirBuilder(FunctionBuilder):
         return description.control == "jump" or description.operation == "br"
 
     def _falls_through(self, block: Block) -> bool:
+        if self._form == "dump" and self._listed:
+            return False
         for last in reversed(block.instructions):
             description = self._describe(last.opcode)
-            if description.is_foreign and not self._lists_all_successors:
+            if description.is_foreign and self._form == "short":
                 message = f"cannot tell whether {last.opcode} falls through, as it is not an AMDGPU opcode"
                 raise last.error(message, word=last.opcode, hint=f"give {block.name} a 'successors:' line")
             if description.operation != "debug":

@@ -153,7 +153,9 @@ class MirDefinition(Definition):
     def parse(self) -> Function:
         source, dumped = self.module.source, self._dumped_properties
         says_not_ssa = "IsSSA" not in dumped if dumped else bool(_NOT_SSA.search(source.text, *self._header))
-        builder = MirBuilder(self, says_not_ssa, dumped is not None or self._is_in_full)
+        builder = MirBuilder(
+            self, says_not_ssa, "dump" if dumped else "full" if self._is_in_full else "short"
+        )
         body = source.text[slice(*self._body)]
         if "$" not in body and re.search(r"liveins: +%|implicit(?:-def)? %exec\b", body):
             body = _OLD_PHYSICAL.sub("$", body)  # Before LLVM 7 they were spelled like virtual registers.

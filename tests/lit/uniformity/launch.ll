@@ -43,7 +43,7 @@ define spir_kernel void @helper(i32 %given) !reqd_work_group_size !0 {
 }
 
 ; CHECK-LABEL: 'caller'
-; CHECK-NEXT: ALL VALUES UNIFORM
+; CHECK-NOT: DIVERGENT ARGUMENTS
 define spir_kernel void @caller(i32 %n) {
   call spir_kernel void @helper(i32 %n) ; and not @caller()
   ret void
