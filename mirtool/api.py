@@ -6,9 +6,9 @@ Any fault in the input raises `InputError`. See docs/python-api.md.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
 
 from mirtool.analysis.cfg.cycles import Cycle, Cycles
 from mirtool.analysis.cfg.wellformed import undominated_error
@@ -25,7 +25,10 @@ if TYPE_CHECKING:
     from mirtool.analysis.checks.lint import Findings
     from mirtool.analysis.checks.sinking import Sinking, SinkVerdict
     from mirtool.analysis.divergence.explain import Explanation
+    from mirtool.sim.simulate import Simulation
     from mirtool.syntax.edits import Edits
+    from mirtool.validate.bisect import Bisection
+    from mirtool.validate.compilation import Compilation
     from mirtool.validate.crosscheck import Comparison
     from mirtool.validate.llvm_tools import Llvm
     from mirtool.validate.pairing import Pair
@@ -43,7 +46,9 @@ __all__ = [
     "TargetOptions",
     "Uniformity",
     "Value",
+    "bisect",
     "check_sink",
+    "compilation",
     "crosscheck",
     "cycles",
     "explain",
@@ -54,11 +59,22 @@ __all__ = [
     "pairs",
     "parse",
     "read",
+    "simulate",
     "sink_candidates",
     "uniformity",
     "verify",
     "witness",
 ]
+
+
+class SimulationOptions(TypedDict, total=False):
+    lanes: int | None
+    given: Mapping[str, Sequence[int]]
+    show: Collection[str]
+    on_hardware: bool
+    seed: int
+    run: int
+    max_steps: int
 
 
 class File:
@@ -209,11 +225,17 @@ def explain(subject: Value | Instruction | Block, result: Uniformity) -> Explana
     return explain(subject, result)
 
 
-def witness(subject: Value | Instruction | Block, result: Uniformity, *, seed: int = 0) -> Witness | None:
-    """Inputs on which two converged lanes disagree about it. None proves nothing."""
+def witness(
+    subject: Value | Instruction | Block, result: Uniformity, *, seed: int = 0, or_doubtful: bool = False
+) -> Witness | None:
+    """Inputs on which two converged lanes disagree about it. None proves nothing.
+
+    With `or_doubtful`, it may instead be a run that rests on made-up results. Its `opaque` lists them.
+    """
     from mirtool.validate.witness import find_witness, telling_subject
 
-    return find_witness(result.function, telling_subject(subject, result), result.target.options, seed=seed)
+    found = find_witness(result.function, telling_subject(subject, result), result.target.options, seed=seed)
+    return found if found and (found.is_proof or or_doubtful) else None
 
 
 def llvm(folder: str | None = None, timeout: float = 60) -> Llvm:
@@ -236,7 +258,7 @@ def pairs(before: File, after: File, function: str | None = None) -> list[Pair]:
 
     def definitions(file: File) -> list[Definition]:
         try:
-            return file.definitions()
+            return [each if each.has_body else each.source or each for each in file.definitions()]
         except documents.NoFunctions:
             return []
 
@@ -249,12 +271,62 @@ def pairs(before: File, after: File, function: str | None = None) -> list[Pair]:
 
 
 def verify(
-    before: Function, after: Function, target: TargetOptions = FROM_FILE, *, seed: int = 0
+    before: Function,
+    after: Function,
+    target: TargetOptions = FROM_FILE,
+    *,
+    runs: int | None = None,
+    lanes: int | None = None,
+    seed: int = 0,
 ) -> Verification:
     """Run both functions, and compare what each lane stores and returns."""
     from mirtool.validate.verify import verify
 
-    return verify(before, after, target, seed=seed)
+    return verify(before, after, target, runs=runs, lanes=lanes, seed=seed)
+
+
+def simulate(
+    function: Function, target: TargetOptions = FROM_FILE, **options: Unpack[SimulationOptions]
+) -> Simulation:
+    """One run, with a trace of its steps."""
+    from mirtool.sim.simulate import simulate
+    from mirtool.validate.verify import check_form
+
+    check_form(function)
+    return simulate(function, target, **options)
+
+
+def compilation(
+    file: File, flags: Sequence[str] = (), installed: Llvm | None = None, target: TargetOptions = FROM_FILE
+) -> Compilation:
+    """The passes that a log shows, or that llc runs on any other file when it gets these flags."""
+    from mirtool.validate.compilation import Compilation
+
+    file.definitions()
+    return Compilation(file.modules, flags, installed or llvm(), target)
+
+
+def function_names(compiled: Compilation, function: str | None = None) -> list[str]:
+    """All of them, or the one that is asked for."""
+    if function is None:
+        return [*compiled.functions]
+    if function.removeprefix("@") not in compiled.functions:
+        raise compiled.source.unknown_name("function", function.removeprefix("@"), compiled.functions)
+    return [function.removeprefix("@")]
+
+
+def bisect(
+    file: File,
+    flags: Sequence[str] = (),
+    target: TargetOptions = FROM_FILE,
+    *,
+    function: str | None = None,
+    installed: Llvm | None = None,
+    seed: int = 0,
+) -> list[Bisection]:
+    """For each function, the first pass that makes it wrong. To learn of a crash too, use `compilation`."""
+    compiled = compilation(file, flags, installed, target)
+    return [compiled.bisect(name, seed=seed) for name in function_names(compiled, function)]
 
 
 def _require_machine(function: Function, hint: str) -> None:

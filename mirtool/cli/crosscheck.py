@@ -14,17 +14,7 @@ from mirtool.validate.crosscheck import Comparison
 
 @click.command("crosscheck", cls=console.Command)
 @options.files
-@click.option(
-    "--llvm", "folder", type=click.Path(), metavar="BINDIR", help="The folder of opt and llc. Default: PATH."
-)
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 1e6, min_open=True),
-    default=60,
-    show_default=True,
-    metavar="SECONDS",
-    help="For each run of LLVM.",
-)
+@options.llvm
 @options.output_format("text", "json")
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout: float, format: str) -> int:

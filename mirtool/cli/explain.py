@@ -39,18 +39,16 @@ def command(
             raise function.source.unknown_name("value or block", name or "", known)
         explanation = api.explain(subject, inputs.uniformity(function))
         searches = witness and explanation.is_divergent
-        found = api.witness(subject, explanation.result) if searches else None
+        found = api.witness(subject, explanation.result, or_doubtful=True) if searches else None
     if format == "json":
         from mirtool.render.json_verdicts import explanation_fields
-        from mirtool.render.simulation import witness_fields
+        from mirtool.render.verification import search_fields
 
-        formats.show_json(
-            "explain", [explanation_fields(explanation) | {"witness": found and witness_fields(found)}]
-        )
+        formats.show_json("explain", [explanation_fields(explanation) | search_fields(found)])
         return
     console.show(explanation_text(explanation, inputs.paint, full=full))
     if searches:
         from mirtool.render.comparison import NO_WITNESS
-        from mirtool.render.simulation import witness_text
+        from mirtool.render.verification import witness_text
 
         console.show(witness_text(found) if found else NO_WITNESS)

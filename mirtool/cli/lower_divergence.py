@@ -45,7 +45,7 @@ def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) ->
 
 
 def _verify(inputs: Inputs, before: api.File, lowered: str) -> int:
-    from mirtool.render.simulation import verification_text
+    from mirtool.render.verification import verification_text
 
     after = inputs.select(api.parse(lowered, f"{before.source.name} (lowered)"))
     pairs = list(zip(before.definitions(inputs.function), after.definitions(inputs.function), strict=True))

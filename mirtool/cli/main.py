@@ -13,7 +13,7 @@ from mirtool import __version__
 
 COMMANDS = (
     *("cycles", "uniformity", "explain", "report", "crosscheck"),
-    *("lower-divergence", "verify", "simulate", "safe-to-sink", "lint", "update-checks"),
+    *("lower-divergence", "verify", "bisect", "simulate", "safe-to-sink", "lint", "update-checks"),
 )
 
 
@@ -49,6 +49,8 @@ def run() -> None:
             signal.signal(getattr(signal, name), signal.SIG_DFL)
     # The IR is full of reference cycles. We cut those ourselves, so Python need seldom look for any.
     gc.set_threshold(500_000, 20, 100)
+    # NumPy would start a thread for each core as it loads, for linear algebra that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         main(prog_name="mirtool")
     except SystemExit as ending:

@@ -63,3 +63,18 @@ def output_format(*formats: str) -> Decorator:
         show_default=True,
         help="What to print.",
     )
+
+
+def llvm(command: Callable[..., int]) -> Callable[..., int]:
+    """For a command that runs one. It gets `folder` and `timeout`."""
+    seconds = click.FloatRange(0, 1e6, min_open=True)
+    timeout = click.option(
+        "--timeout",
+        type=seconds,
+        default=60,
+        show_default=True,
+        metavar="SECONDS",
+        help="For each run of LLVM.",
+    )
+    text = "The folder of opt and llc. Default: the newest on PATH."
+    return click.option("--llvm", "folder", type=click.Path(), metavar="BINDIR", help=text)(timeout(command))

@@ -2,16 +2,10 @@
 
 import click
 
+from mirtool import api
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
-from mirtool.render.simulation import simulation_fields, simulation_text
-from mirtool.sim.program import CannotRun
-from mirtool.sim.simulate import simulate
-from mirtool.sim.world import MAX_LANES
-from mirtool.validate.verify import load
-
-_DEFAULT_LANES = 4
 
 
 def _settings(
@@ -42,11 +36,21 @@ def _settings(
 @click.option(
     "--show", multiple=True, metavar="NAME[,NAME...]", help="Only these values, and what is stored."
 )
-@click.option("--hardware", is_flag=True, help="Use scalar registers and lane masks, as a GPU does. For MIR.")
+@click.option(
+    "--hardware", is_flag=True, help="Use scalar registers and lane masks, as a GPU does. For generic MIR."
+)
 @click.option(
     "--lanes",
-    type=click.IntRange(1, MAX_LANES),
-    help=f"Lanes in the wave.  [default: as many as an --arg lists, or {_DEFAULT_LANES}]",
+    type=click.IntRange(1, 64),
+    help="Lanes in the wave.  [default: as many as an --arg lists, or a whole wave]",
+)
+@click.option(
+    "--lane",
+    "columns",
+    multiple=True,
+    type=click.IntRange(0, 63),
+    metavar="N",
+    help="Show this lane. May be repeated.",
 )
 @click.option("--max-steps", type=click.IntRange(1, 1_000_000), metavar="N", help="Stop after about N steps.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs that are not set.")
@@ -60,6 +64,7 @@ def command(
     show: tuple[str, ...],
     hardware: bool,
     lanes: int | None,
+    columns: tuple[int, ...],
     max_steps: int | None,
     seed: int,
     run: int,
@@ -75,24 +80,22 @@ def command(
       mirtool simulate loop.mir --arg x=0,2,1,3 --show i
       mirtool simulate loop.mir --arg x=0,2,1,3 --show i --hardware
     """
+    from mirtool.render.trace import simulation_fields, simulation_text
+
     with Progress(1, "function"):
-        try:
-            program = load(inputs.one_function(file), inputs.target)
-        except CannotRun as error:
-            raise error.instruction.error(f"cannot run this instruction: {error.reason}") from error
-        listed = (min(len(numbers), MAX_LANES) for numbers in given.values() if len(numbers) > 1)
-        simulation = simulate(
-            program,
-            lanes=lanes or next(listed, _DEFAULT_LANES),
+        simulation = api.simulate(
+            inputs.one_function(file),
+            inputs.target,
+            lanes=lanes,
             given=given,
             show=[name for names in show for name in names.split(",")],
             on_hardware=hardware,
             seed=seed,
-            run=run - 1,
-            bound=max_steps or 0,
+            run=run,
+            max_steps=max_steps or 0,
         )
     if format == "json":
         formats.show_json("simulate", [simulation_fields(simulation)])
     else:
-        console.show(simulation_text(simulation))
+        console.show(simulation_text(simulation, columns))
     return 0

@@ -10,31 +10,35 @@ from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
 from mirtool.ir.source import InputError
-from mirtool.render.simulation import verification_fields, verification_text
-from mirtool.sim.world import MAX_LANES
+from mirtool.render.verification import verification_fields, verification_text
+from mirtool.validate.excuses import Obstacle
 from mirtool.validate.pairing import Pair
-from mirtool.validate.verify import LANES, RUNS, Obstacle, Verification, verify
+from mirtool.validate.verify import RUNS, Verification
 
 
 @click.command("verify", cls=console.Command)
 @click.argument("original", metavar="BEFORE", type=options.PATH)
 @click.argument("changed", metavar="AFTER", type=options.PATH)
 @click.option(
-    "--runs", type=click.IntRange(1), default=RUNS, show_default=True, help="How many inputs to try."
+    "--runs",
+    type=click.IntRange(1),
+    help=f"How many inputs to try.  [default: {RUNS}, or fewer if runs are long]",
 )
 @click.option(
-    "--lanes", type=click.IntRange(1, MAX_LANES), default=LANES, show_default=True, help="Lanes in the wave."
+    "--lanes",
+    type=click.IntRange(1, 64),
+    help="Lanes in the wave.  [default: whole waves, and some partial ones]",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs.")
 @options.output_format("text", "json")
 @options.inputs
 def command(
-    inputs: Inputs, original: str, changed: str, runs: int, lanes: int, seed: int, format: str
+    inputs: Inputs, original: str, changed: str, runs: int | None, lanes: int | None, seed: int, format: str
 ) -> int:
     """Check that every lane still computes what it did.
 
-    BEFORE runs with a private copy of each value for each lane. AFTER, if it is MIR, runs as the hardware
-    would run it. What each lane stores, calls and returns must be the same.
+    Each may be LLVM IR, or MIR at any stage down to the last pass. Both run on the same inputs, and what each
+    lane stores, calls and returns must be the same.
 
     Exits with 0 if all functions pass, 1 on a counterexample, 2 on bad input and 3 if it cannot decide.
 
@@ -42,6 +46,7 @@ def command(
     Example:
       mirtool lower-divergence loop.mir -o lowered.mir
       mirtool verify loop.mir lowered.mir
+      mirtool verify kernel.ll final.mir
     """
     if original == changed == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
@@ -67,7 +72,7 @@ def command(
         formats.show_json("verify", map(verification_fields, verifications()))
     else:
         for result in verifications():
-            console.show(verification_text(result))
+            console.show(verification_text(result, inputs.paint))
         if len(pairs) > 1:
             console.show(
                 f"{len(pairs)} functions: {outcomes['passed']} passed, {outcomes['counterexample']} wrong, "
@@ -76,9 +81,9 @@ def command(
     return inputs.status or (1 if outcomes["counterexample"] else 3 if outcomes["undecided"] else 0)
 
 
-def _verify_pair(pair: Pair, inputs: Inputs, runs: int, lanes: int, seed: int) -> Verification:
+def _verify_pair(pair: Pair, inputs: Inputs, runs: int | None, lanes: int | None, seed: int) -> Verification:
     functions = [definition.parse() for definition in pair if definition]
     if len(functions) == 1:
         missing = Obstacle("after" if pair[0] else "before", "missing")
-        return Verification(functions[0], seed, lanes, obstacle=missing)
-    return verify(functions[0], functions[1], inputs.target, runs=runs, seed=seed, lanes=lanes)
+        return Verification(functions[0], seed, obstacle=missing)
+    return api.verify(functions[0], functions[1], inputs.target, runs=runs, seed=seed, lanes=lanes)

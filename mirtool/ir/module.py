@@ -102,6 +102,17 @@ class Module(ABC):
 class IrModule(Module):
     """What only LLVM IR has."""
 
+    is_excerpt = False  # A dump of only some functions.
+
+    @property
+    def whole(self) -> "IrModule | None":
+        """Itself, or the last dump of all the module that an excerpt is from."""
+        return self
+
+    @abstractmethod
+    def definition(self, name: str) -> "Definition | None":
+        """The function of that name, if it has a body."""
+
     @property
     def ir(self) -> "IrModule":
         return self
@@ -127,6 +138,14 @@ class IrModule(Module):
     @abstractmethod
     def variable(self, name: str) -> GlobalVariable | None:
         """None for a function, and for what the module does not define."""
+
+    @abstractmethod
+    def variables(self) -> Sequence[str]:
+        """The names of all its global variables."""
+
+    @abstractmethod
+    def declaration(self, name: str) -> Signature | None:
+        """Of a function that it declares or defines."""
 
     @abstractmethod
     def call_attributes(self, call: Instruction) -> Attributes:
@@ -167,6 +186,16 @@ class Definition(ABC):
     @property
     def frame(self) -> MachineFrame:
         return MachineFrame()
+
+    @property
+    def source(self) -> "Definition | None":
+        """The LLVM IR that a machine function was made from, if the file has it."""
+        return None
+
+    @property
+    def has_body(self) -> bool:
+        """llc writes MIR with none if it is stopped before it selects instructions."""
+        return True
 
     def mentions(self, text: str) -> bool:
         return self.module.source.text.find(text, self.start, self.end) >= 0

@@ -12,6 +12,7 @@ class PhysicalRegister(NamedTuple):
     units: tuple[str, ...] = ()
     is_vector: bool = False  # Each lane has its own.
     role: Literal["", "exec", "lane mask", "condition", "stack", "mode"] = ""
+    half: str = ""  # "lo" or "hi" if it is only 16 bits of its one unit.
 
     def overlaps(self, other: "PhysicalRegister") -> bool:
         return any(unit in other.units for unit in self.units)

@@ -6,8 +6,8 @@ from mirtool.analysis.divergence.explain import explain
 from mirtool.render.chain import explanation_text, fact_line, fact_text
 from mirtool.render.json_format import Json, function_fields
 from mirtool.render.reasons import Wording, subject_name
-from mirtool.render.simulation import witness_fields, witness_text
 from mirtool.render.style import Paint
+from mirtool.render.verification import search_fields, witness_text
 from mirtool.validate.crosscheck import MAX_WITNESS_SEARCHES, Comparison, Difference
 
 NO_WITNESS = "The simulator found no two converged lanes that differ. The analysis may only be cautious.\n"
@@ -49,7 +49,7 @@ def comparison_fields(comparison: Comparison) -> Json:
             "divergent": difference.is_divergent,
             "reason": (wording.cause if difference.is_divergent else wording.uniform)(difference.fact),
             "first_cause": difference.is_first_cause,
-            "witness": difference.witness and witness_fields(difference.witness),
+            **search_fields(difference.witness),
         }
         for difference in comparison.differences
     ]

@@ -80,3 +80,11 @@ class Nesting:
     def rank(self, block: Block) -> int:
         """Its place in reverse postorder."""
         return len(self.search.postorder) - self.search.postorder[block]
+
+    def place(self, earlier: tuple[int, ...], block: Block) -> tuple[int, ...]:
+        """Where a lane is when it comes to `block`: each header's rank and passes, then the block's rank."""
+        passes = dict(zip(earlier[::2], earlier[1::2], strict=False))
+        place: list[int] = []
+        for header in self.headers_around(block):
+            place += self.rank(header), passes.get(self.rank(header), 0) + (header is block)
+        return (*place, self.rank(block))

@@ -1,40 +1,24 @@
-"""A function as the simulator sees it: the same few kinds of step for LLVM IR and for MIR."""
+"""A function as the simulator runs it: for each block, a list of steps on places."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from mirtool.ir.model import Block, Function, Instruction, Value
+from mirtool.ir.types import OPAQUE, Type
+from mirtool.sim.flow import Nesting
+from mirtool.sim.values.bits import Bits, concatenate, reshape
+from mirtool.targets.base import Target
 
-# What one lane holds. None is undefined or garbage: it spreads, so a fault shows without luck.
-Cell = int | None
-Operation = Callable[..., Cell]
+if TYPE_CHECKING:
+    from mirtool.sim.wave import Wave
 
-# Whether something that we make up is one value for the wave, follows the operands, or is each lane's own.
-Variation = Literal["wave", "operands", "lane"]
-
-Kind = Literal[
-    "constant",
-    "undefined",
-    "copy",
-    "phi",
-    "compute",  # Exact arithmetic.
-    "mask",  # A scalar instruction on whole lane masks, such as S_AND_B32.
-    "opaque",  # A pure instruction or a load, whose result we make up from its inputs.
-    "effect",  # A store, a call or anything else that can be observed.
-    "lane_id",
-    "first_lane",
-    "ballot",
-    "wake",  # end.cf, and the first half of SI_ELSE.
-    "break",  # if.break
-    "if",
-    "else",
-    "loop",
-    "branch",
-    "jump",
-    "return",
-]
-CONTROL: frozenset[Kind] = frozenset(("if", "else", "loop", "branch", "jump", "return"))
+Bank = Literal["scalar", "vector", "mask"]
+# "source" takes its result from outside, "effect" can be seen outside, and "wake" turns lanes back on.
+StepKind = Literal["compute", "constant", "copy", "phi", "source", "effect", "control", "wake"]
+Check = Callable[["Wave", Sequence[Bits]], Sequence[Bits]]  # What an attribute makes of a value.
 
 
 class CannotRun(Exception):
@@ -46,59 +30,123 @@ class CannotRun(Exception):
         self.reason = reason
 
 
-@dataclass(eq=False, slots=True)
-class Register:
-    """Anything that a step reads or writes. A literal is a register that starts with its `number`."""
+class Unsupported(Exception):
+    """The same, where the instruction is not at hand."""
 
-    name: str
-    bits: int
-    origin: Literal["virtual", "argument", "physical", "literal", "arbitrary", "exec"]
+
+# We check no types, so this is what comes of an instruction that lacks the operands of its operation.
+MALFORMED = (
+    IndexError,
+    KeyError,
+    ValueError,
+    StopIteration,
+    AssertionError,
+    TypeError,
+    OverflowError,
+    ZeroDivisionError,
+)
+
+
+def why_not(error: Exception) -> str:
+    return (
+        str(error)
+        if isinstance(error, CannotRun | Unsupported)
+        else "its operands are not those of its operation"
+    )
+
+
+class Place(ABC):
+    """What a step reads or writes: a register, a part of one, or a constant. It holds a list of scalars."""
+
+    name = ""
+    type: Type = OPAQUE
+    widths: Sequence[int] = ()
+    bank: Bank = "vector"
+    keys: Sequence[str] = ()  # Of the cells behind it.
     value: Value | None = None
-    number: Cell = None
-    variation: Variation = "operands"
-    is_vector: bool = False  # The target or its class keeps it out of scalar registers.
-    element_bits: int = 0  # How wide each number in it is.
+
+    @property
+    def width(self) -> int:
+        return sum(self.widths)
+
+    @abstractmethod
+    def read_all(self, wave: "Wave") -> Sequence[Bits]: ...
+
+    def write_all(self, wave: "Wave", scalars: Sequence[Bits]) -> None:
+        raise CannotRun(wave.step.instruction, f"it writes {self.name}, which cannot be written")
+
+    def read(self, wave: "Wave") -> Bits:
+        """All of it as one number."""
+        return concatenate(self.read_all(wave))
+
+    def write(self, wave: "Wave", whole: Bits) -> None:
+        self.write_all(wave, reshape([whole], self.widths))
+
+
+class Call(NamedTuple):
+    """Each group of lanes runs the callee by itself. `enter` gives its registers, and `leave` takes its
+    result."""
+
+    program: "Program"
+    lanes: int
+    enter: Callable[["Wave"], dict[str, Bits]]
+    leave: Callable[["Wave"], None]
+
+
+# What a step asks of the scheduler: to jump, to send some lanes to each block, to call, or one of the words.
+Request = Block | dict[Block, int] | list[Call] | Literal["return", "barrier"]
+Action = Callable[["Wave"], Request | None]
 
 
 @dataclass(eq=False, slots=True)
 class Step:
-    kind: Kind
     instruction: Instruction
-    inputs: list[Register] = field(default_factory=list)
-    outputs: list[Register] = field(default_factory=list)
-    operations: list[Operation] = field(default_factory=list)  # One for each output.
-    blocks: list[Block] = field(default_factory=list)
-    cases: dict[Cell, Block] = field(default_factory=dict)  # Of a branch.
-    default: Block | None = None  # For any other number. With none, the lane goes on in the block.
-    input_from: dict[Block, Register] = field(default_factory=dict)  # Of a phi.
-    label: str = ""  # What it does, whatever its registers and blocks are called.
+    action: Action
+    inputs: Sequence[Place] = ()
+    outputs: Sequence[Place] = ()
+    kind: StepKind = "compute"
 
 
-@dataclass(slots=True)
+class Move(NamedTuple):
+    """What a phi does on one edge."""
+
+    source: Place
+    result: Place
+
+
+class Mode(NamedTuple):
+    wave_size: int
+    is_reference: bool  # Undefined bits are marked, and not just garbage. Undefined behaviour ends the run.
+    infers_banks: bool = False  # A generic register with no bank gets the one that llc would give it.
+    checks_exec: bool = True  # If not, lanes go their own ways in MIR that never changes EXEC.
+
+
+@dataclass(eq=False)
 class Program:
     function: Function
-    steps: dict[Block, list[Step]]  # Of reachable blocks only, in the order that they run.
-    phis: dict[Block, list[Step]]
-    registers: dict[str, Register]  # The virtual and the physical ones, by name.
-    exec: Register
-    literals: list[int]  # The numbers that the code mentions, which make telling inputs.
+    target: Target
+    mode: Mode
+    steers_exec: bool  # The wave has one program counter. Else lanes go their own ways and converge.
+    steps: dict[Block, list[Step]] = field(default_factory=dict)  # Of the blocks that the entry reaches.
+    moves: dict[tuple[Block, Block], list[Move]] = field(default_factory=dict)
+    places: dict[str, Place] = field(default_factory=dict)  # The registers, by name.
+    constants: set[int] = field(default_factory=set)
+    features: set[str] = field(default_factory=set)  # Such as "barrier", in it or in what it calls.
+    parameters: list[Place] = field(default_factory=list)  # In LLVM IR.
+    checks: list[Check | None] = field(default_factory=list)  # One for each of those.
+    frame_size: int = 0
+    register_types: dict[str, tuple[Type, int]] = field(
+        default_factory=dict
+    )  # What an input unit is part of.
 
     def all_steps(self) -> Iterator[Step]:
         for steps in self.steps.values():
             yield from steps
 
+    @cached_property
+    def nesting(self) -> Nesting:
+        return Nesting(self.function)
+
     @property
     def size(self) -> int:
         return sum(len(steps) + 1 for steps in self.steps.values())
-
-    @property
-    def steers_exec(self) -> bool:
-        return any(step.kind in ("if", "else", "loop") for step in self.all_steps())
-
-    def block_after(self, block: Block) -> Block | None:
-        """Where a MIR block goes when none of its conditional branches is taken."""
-        for step in self.steps[block]:
-            if step.kind == "jump":
-                return step.blocks[0]
-        following = self.function.blocks[block.index + 1 : block.index + 2]
-        return following[0] if following and following[0] in block.successors else None

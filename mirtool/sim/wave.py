@@ -1,220 +1,210 @@
-"""The registers of a wave, and what each step that is not a branch does to them."""
+"""The state of one wave, and the record of a run that all the waves of a work-group add to."""
 
-import re
-from collections.abc import Sequence
-from functools import cache
-from operator import itemgetter
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from mirtool.ir.model import Block
-from mirtool.sim.program import Cell, Program, Register, Step
-from mirtool.sim.storage import Storage, defined_inputs, is_undefined
-from mirtool.sim.world import World
+from mirtool.ir.layout import align_up
+from mirtool.ir.model import Block, Instruction
+from mirtool.sim import addresses
+from mirtool.sim.inputs import fingerprint
+from mirtool.sim.launch import Launch
+from mirtool.sim.memory import Memory
+from mirtool.sim.program import Program, Step
+from mirtool.sim.values import lanes
+from mirtool.sim.values.bits import Bits, Origin, Shadow, ballot, gravest
+from mirtool.sim.values.lanes import Flags, Lanes, ones
 
-Lanes = Sequence[Cell]  # A register, lane by lane. It is replaced and never changed, so a trace can keep it.
+Ending = Literal[
+    "finished",
+    "step bound",
+    "undefined branch",
+    "undefined behaviour",
+    "split branch",
+    "vector mask",
+    "lost lanes",
+    "cannot run",
+]
+_ODD_NOISE = lanes.scramble(lanes.lane_numbers(64)) | 1
 
 
 class Event(NamedTuple):
-    """Something that one lane did and that could be seen from outside."""
+    """Something that lanes did, and that can be seen from outside in its order.
+
+    Two are alike if their `kind` and `detail` are. An access has its `address`, unless only we chose that.
+    """
+
+    instruction: Instruction
+    kind: Literal["load", "store", "atomic", "fence", "barrier", "kill", "export", "unknown", "return"]
+    detail: str
+    lanes: int
+    operands: Sequence[Bits]
+    address: Lanes | None = None
+    ordering: str = ""
+    position: int = 0  # In the trace.
+    stores: int = 0  # How many of the run's came before it.
+
+
+class TraceEntry(NamedTuple):
+    """One step as it ran. `inputs` are from before it, and `outputs` from after."""
 
     step: Step
-    operands: tuple[Cell, ...]
+    wave: int
+    lanes: int
+    inputs: list[Sequence[Bits]]
+    outputs: list[Sequence[Bits]]
+    targets: dict[Block, int]  # The lanes that a conditional branch sends to each block.
 
 
-@cache
-def _is_unlike_a_count(label: str) -> bool:
-    """Floats and addresses seldom bound a loop, so nothing is gained by keeping them small."""
-    return bool(re.match(r"(?i)(?:G_)?(?:f(?!pto[su]i)|[su]itofp|getelementptr|alloca)", label))
+@dataclass(slots=True)
+class Run:
+    program: Program
+    launch: Launch
+    memory: Memory
+    bound: int
+    trace: list[TraceEntry] | None
+    events: dict[int, list[Event]] = field(default_factory=dict)  # By wave.
+    ending: Ending = "finished"
+    reason: str = ""  # What was undefined, or what cannot run.
+    last: Instruction | None = None  # Where it stopped, unless it finished.
+    culprit: int = 0  # A thread that had a part in stopping it.
+    steps: int = 0
+    epoch: int = 0  # How many barriers the work-group has passed.
+    blocks: set[Block] = field(default_factory=set)
+    allocations: addresses.Allocations = field(default_factory=addresses.Allocations)
+    variables: dict[str, int] = field(default_factory=dict)  # Those that it has used, with their addresses.
+    steered_by: Origin | None = None  # A made-up value chose a path or an address.
+    made_up: dict[Instruction, None] = field(default_factory=dict)  # The unknown operations that ran.
+    meetings: list[Event] = field(default_factory=list)  # Those of them that are convergent.
+
+    @property
+    def owns_local_variables(self) -> bool:
+        """Whether they begin and end with this function. What else a shader has in local memory lives on."""
+        bounds = self.launch.bounds
+        return bounds.is_kernel or (bounds.is_entry_point and "local variables" in self.program.features)
+
+
+class Stop(Exception):
+    def __init__(self, ending: Ending, lanes: int = 0, reason: str = "") -> None:
+        self.ending = ending
+        self.lanes = lanes
+        self.reason = reason
 
 
 class Wave:
-    def __init__(self, program: Program, storage: Storage, world: World) -> None:
-        self.program = program
-        self.storage = storage
-        self.world = world
-        self.width = world.lanes
-        self.exec = 0
-        self.active: list[int] = []
-        self.events: list[list[Event]] = [[] for _ in range(self.width)]
-        self.inputs: dict[Register, Lanes] = {}  # Those that have been read.
-        self._effects = 0
-        self._cells: dict[Register, Lanes] = {}
-        self._garbage: Lanes = [None] * self.width
-        self._positions = {argument: k for k, argument in enumerate(program.function.arguments)}
+    step: Step  # The one that is running.
+
+    def __init__(self, run: Run, index: int) -> None:
+        self.run = run
+        self.launch = launch = run.launch
+        self.index = index
+        self.size = launch.wave_size
+        self.threads = lanes.lane_numbers(self.size) + index * self.size
+        self.launched = launch.launched(index)
+        self.finished = 0  # The lanes that have returned or been killed.
+        self.parked = 0  # In LLVM IR, those that a control-flow intrinsic has turned off.
+        self.registers: dict[str, Bits] = {}
+        self.entry_register: Callable[[str], Bits | None] = lambda _: None
+        self.sent: dict[Block, int] = {}  # Where the last conditional branch sent its lanes.
+        self.returned: list[Bits] = []
+        self.depth = 0  # Of calls.
+        self.frame = self.stack_top = addresses.FRAMES + 0x1110 * launch.options.moves_objects
+        self.counts: dict[str, Lanes] = {}  # How often each lane has run each unknown operation.
+        self.events = run.events.setdefault(index, [])
+        self._marks_undefined = run.program.mode.is_reference
+        self._seed = launch.recipe.noise("garbage", index)
+        self.set_exec(self.launched)
 
     def set_exec(self, mask: int) -> None:
-        self.exec = mask & ((1 << self.width) - 1)
-        self.active = self.lanes_of(mask)
-        self._cells[self.program.exec] = [self.exec] * self.width
+        self.exec = mask = mask & ones(self.size)
+        self.active = lanes.flags_of(mask, self.size)
+        self.is_whole = mask == ones(self.size)
+        self.first_lane = lanes.lowest(mask)
 
-    def lanes_of(self, mask: int) -> list[int]:
-        return [lane for lane in range(self.width) if mask >> lane & 1]
+    def active_among(self, flags: Flags) -> int:
+        return lanes.mask_of(flags, self.size) & self.exec
 
-    def read(self, register: Register) -> Lanes:
-        return self._cells.get(register) or self._cells.setdefault(register, self._first_value(register))
+    def own_part(self, value: Bits) -> Bits:
+        """From a number for each thread of the work-group."""
+        start = self.index * self.size
+        return value.moved(value.width, lambda x: x if type(x) is int else x[start : start + self.size])
 
-    def read_scalar(self, register: Register) -> Cell:
-        return self.read(register)[self.active[0] if self.active else 0]
+    # What has no defined value
 
-    def _first_value(self, register: Register) -> Lanes:
-        if register.origin == "arbitrary":
-            return [self.world.answer(register, "undef")] * self.width
-        if register.origin in ("argument", "physical"):
-            key = str(self._positions[register.value]) if register.value else register.name
-            self.inputs[register] = self.world.input(register, key)
-            return self.inputs[register]
-        return [register.number] * self.width
-
-    def _write(self, register: Register, cells: Sequence[Cell], lanes: Sequence[int]) -> None:
-        """`cells` are what `lanes` computed. What becomes of the other lanes depends on the bank."""
-        bank = self.storage.get(register)
-        if bank == "scalar":
-            self._cells[register] = [cells[0]] * self.width
-        elif len(lanes) == self.width:
-            self._cells[register] = cells
+    def garbage(self, width: int, is_uniform: bool = False, key: int = 0) -> Bits:
+        """Hardly ever what the right code would have had. With no `key`, it depends on where the wave is."""
+        drawn = lanes.scramble(self._seed, key or self.run.steps << 24 ^ self.step.instruction.line)
+        if is_uniform or width > 64:
+            data = drawn * ((1 << align_up(width, 64)) // ones(64)) & ones(width)
         else:
-            merged = list(self._garbage if bank == "mask" else self._cells.get(register, self._garbage))
-            for lane, cell in zip(lanes, cells, strict=True):
-                merged[lane] = cell
-            self._cells[register] = merged
+            data = _ODD_NOISE[: self.size] * (drawn | 1) >> 64 - width
+        return Bits(width, data, Shadow(undefined=ones(width)) if self._marks_undefined else None)
 
-    def _lanes_for(self, output: Register) -> list[int]:
-        """A scalar is computed once, even when no lane is active."""
-        return (self.active[:1] or [0]) if self.storage.get(output) == "scalar" else self.active
+    def first_content(self, key: str, width: int, is_uniform: bool) -> Bits:
+        """Of a cell that is read before it is written."""
+        given = self.entry_register(key) if key[0] == "$" else None
+        content = self.registers[key] = (
+            given.zext(width) if given else self.garbage(width, is_uniform, fingerprint(key))
+        )
+        return content
 
-    # Phis
+    # What cannot go on without knowing a value
 
-    def take_edge(self, lanes: Sequence[int], source: Block, target: Block) -> None:
-        """A vector phi is a copy on the edge, made by each lane as it leaves, though it may wait there."""
-        moves = [
-            (phi.outputs[0], self.read(phi.input_from[source]))
-            for phi in self.program.phis[target]
-            if self.storage.get(phi.outputs[0], "vector") == "vector"
-        ]
-        for output, cells in moves:
-            self._write(output, [cells[lane] for lane in lanes], lanes)
+    def decided(self, value: Bits, ending: Ending = "undefined branch", reason: str = "") -> Lanes:
+        """Its numbers, which the active lanes are about to branch on or to use as an address."""
+        if value.shadow:
+            undefined, made_up, poison, origin = value.shadow
+            if unsure := self.active_among((undefined | poison) != 0):
+                raise Stop(ending, unsure, reason)
+            if self.active_among(made_up != 0):
+                self.run.steered_by = gravest((self.run.steered_by, origin))
+        return value.data
 
-    def arrive(self, source: Block, target: Block) -> None:
-        """Any other phi is one copy, from the block that the wave as a whole comes from."""
-        moves = []
-        for phi in self.program.phis[target]:
-            output, chosen = phi.outputs[0], phi.input_from[source]
-            bank = self.storage.get(output)
-            if bank == "mask":
-                moves.append((output, self.read(chosen)))
-            elif bank == "scalar":
-                if is_undefined(chosen):  # The register allocator lets the defined input stay in place.
-                    chosen = next(iter(defined_inputs(phi)), chosen)
-                moves.append((output, [self.read_scalar(chosen)] * self.width))
-        self._cells.update(moves)
+    def decided_mask(self, mask: Bits) -> int:
+        """A scalar that the whole wave is about to act on."""
+        if mask.shadow:
+            undefined, made_up, poison, origin = mask.shadow
+            if lanes.at(undefined | poison, 0) & self.launched:
+                raise Stop("undefined branch", self.exec)
+            if lanes.any_set(made_up):
+                self.run.steered_by = gravest((self.run.steered_by, origin))
+        return lanes.at(mask.data, self.first_lane)
 
-    # Other steps
+    def forbid(self, flags: Flags, reason: str) -> None:
+        """It is undefined behaviour if an active lane is flagged."""
+        if culprits := self.active_among(flags):
+            raise Stop("undefined behaviour", culprits, reason)
 
-    def execute(self, step: Step) -> None:
-        match step.kind:
-            case "constant" if self.storage.get(step.outputs[0]) == "scalar":
-                self._cells[step.outputs[0]] = [step.operations[0](step.inputs[0].number)] * self.width
-            case "copy" if self.storage.get(step.outputs[0]) == "mask" and self._copies_whole(step.inputs[0]):
-                self._cells[step.outputs[0]] = self.read(step.inputs[0])
-            case "compute" | "copy" | "constant":
-                self._compute(step)
-            case "mask":
-                self._combine_masks(step)
-            case "undefined":
-                for output in step.outputs:
-                    lanes = self._lanes_for(output)
-                    self._write(output, [None] * len(lanes), lanes)
-            case "opaque":
-                self._make_up_results(step)
-            case "effect" | "return" if self.active:
-                self._observe(step)
-            case "lane_id":
-                given = self.world.given.get(step.outputs[0].name, range(self.width))
-                lanes = self._lanes_for(step.outputs[0])
-                self._write(step.outputs[0], [given[lane] for lane in lanes], lanes)
-            case "first_lane":
-                self.broadcast(step.outputs[0], self.read_scalar(step.inputs[0]))
-            case "ballot":
-                self.broadcast(step.outputs[0], self.ballot(step.inputs[0]))
-            case "break":
-                leaving, left = self.ballot(step.inputs[0]), self.read_scalar(step.inputs[1])
-                self.broadcast(step.outputs[0], None if leaving is None or left is None else leaving | left)
+    def ballot(self, condition: Bits) -> Bits:
+        """Of the active lanes."""
+        return ballot(condition, self.size).moved(self.size, lambda bits: bits & self.exec)
 
-    def ballot(self, condition: Register) -> Cell:
-        cells, mask = self.read(condition), 0
-        for lane in self.active:
-            cell = cells[lane]
-            if cell is None:
-                return None
-            mask |= (cell & 1) << lane
-        return mask
+    def origin(self, reason: str) -> Origin:
+        return Origin(self.step.instruction, reason)
 
-    def broadcast(self, output: Register, cell: Cell) -> None:
-        lanes = self._lanes_for(output)
-        self._write(output, [cell] * len(lanes), lanes)
+    # The record
 
-    def _copies_whole(self, source: Register) -> bool:
-        """A scalar true may become EXEC or all ones, so only false says anything of inactive lanes."""
-        bank = self.storage.get(source)
-        return source.bits == 1 and (bank == "mask" or (bank == "scalar" and self.read(source)[0] == 0))
+    @property
+    def position(self) -> int:
+        return len(self.run.trace or ())
 
-    def _compute(self, step: Step) -> None:
-        columns = [self.read(register) for register in step.inputs]
-        for output, operation in zip(step.outputs, step.operations, strict=True):
-            lanes = self._lanes_for(output)
-            if len(lanes) > 1:
-                self._write(output, list(map(operation, *map(itemgetter(*lanes), columns))), lanes)
-            elif lanes:
-                self._write(output, [operation(*map(itemgetter(lanes[0]), columns))], lanes)
-            else:
-                self._write(output, [], lanes)
-
-    def _combine_masks(self, step: Step) -> None:
-        output = step.outputs[0]
-        bits = list(map(step.operations[0], *map(self._lane_bits, step.inputs)))
-        lanes = range(self.width) if self.storage.get(output) == "mask" else self._lanes_for(output)
-        self._write(output, [bits[lane] for lane in lanes], lanes)
-
-    def _lane_bits(self, register: Register) -> Lanes:
-        cells = self.read(register)
-        if register.bits == 1:
-            return cells
-        return [None if cell is None else cell >> lane & 1 for lane, cell in enumerate(cells)]
-
-    def _observe(self, step: Step) -> None:
-        columns = [self.read(register) for register in step.inputs]
-        for lane in self.active:
-            self.events[lane].append(Event(step, tuple([column[lane] for column in columns])))
-        self._effects += 1
-        self._make_up_results(step)
-
-    def _make_up_results(self, step: Step) -> None:
-        columns = [self.read(register) for register in step.inputs]
-        for position, output in enumerate(step.outputs):
-            lanes = self._lanes_for(output)
-            if output.name in self.world.given and output.origin == "virtual":
-                self._write(output, [self.world.given[output.name][lane] for lane in lanes], lanes)
-                continue
-            questions = [self._question(step, output, columns, lane) for lane in lanes]
-            answer = self.world.noise if _is_unlike_a_count(step.label) else self.world.answer
-            answers = {
-                question: None if question is None else answer(output, step.label, position, *question)
-                for question in set(questions)
-            }
-            self._write(output, [answers[question] for question in questions], lanes)
-
-    def _question(
-        self, step: Step, output: Register, columns: list[Lanes], lane: int
-    ) -> tuple[int, ...] | None:
-        """All that a made-up result depends on. An effect answers anew each time, so that polling ends."""
-        is_effect = step.kind == "effect"
-        if is_effect and output.variation != "operands":
-            return (lane, len(self.events[lane])) if output.variation == "lane" else (self._effects,)
-        askers = self.active if output.variation == "wave" else [lane]
-        cells = [column[asker] for asker in askers for column in columns]
-        numbers = [cell for cell in cells if cell is not None]
-        if len(numbers) < len(cells):
-            return None
-        if output.variation == "wave":  # How many lanes ask must not change a work-group's id.
-            numbers = list(dict.fromkeys(numbers))
-        return (lane if output.variation == "lane" else 0, self._effects * is_effect, *numbers)
+    def observe(
+        self,
+        kind: str,
+        detail: str,
+        operands: Sequence[Bits],
+        address: Lanes | None = None,
+        ordering: str = "",
+    ) -> None:
+        if self.exec:
+            fields = (
+                kind,
+                detail,
+                self.exec,
+                operands,
+                address,
+                ordering,
+                self.position,
+                len(self.run.memory.results),
+            )
+            self.events.append(Event._make((self.step.instruction, *fields)))

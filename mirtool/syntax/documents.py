@@ -12,6 +12,7 @@ from mirtool.syntax.llvm.module import LlvmModule
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
 _HEADINGS = ("source_filename", "target triple", "target datalayout")
+_WHOLE_MODULE = re.compile(r"\s*+(?:; ModuleID|source_filename|target )")
 _DUMP_START = "# Machine code for"
 _LANDMARK = re.compile(
     rf"\n(; ModuleID|define|--- \||---(?=\s)|name:(?= +[^ ;])|{'|'.join([_DUMP_START, *_HEADINGS])})"
@@ -68,7 +69,20 @@ def too_large(name: str) -> InputError:
 
 def modules(source: Source) -> list[Module]:
     """Each module of the file, or each dump of a log. Their bodies are not read yet."""
-    return [_module(source, start, end, title) for start, end, title in _sections(source.code)]
+    found = [_module(source, start, end, title) for start, end, title in _sections(source.code)]
+    for position, module in enumerate(found):
+        if module.title and (
+            module.is_machine or not _WHOLE_MODULE.match(source.code, module.start, module.end)
+        ):
+            from mirtool.syntax.llvm.excerpt import Excerpt
+
+            end = module.start if module.is_machine else module.end
+            excerpt = Excerpt(source, module.start, end, module.title, found, position)
+            if not module.is_machine:
+                found[position] = excerpt
+            elif module.ir.start == module.ir.end:
+                module.ir = excerpt  # type: ignore[misc]
+    return found
 
 
 def nothing_to_read(source: Source) -> InputError:

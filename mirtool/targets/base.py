@@ -1,14 +1,16 @@
 """The questions that analyses, the lowering and the simulator ask of a target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 from mirtool.ir.layout import DataLayout, data_layout
 from mirtool.ir.model import Function, Instruction, Operand, Value
 from mirtool.ir.operands import InlineAssembly, Undefined
+from mirtool.ir.types import Type
 from mirtool.targets.common import intrinsics, opcodes
 from mirtool.targets.description import Control, Description, Effect
+from mirtool.targets.launch import KernelSegment, LaunchBounds, Segment
 from mirtool.targets.rules import Rule, always_uniform
 
 # A "mask" sits in a scalar register but holds one bit a lane. Generic registers have no bank yet.
@@ -30,6 +32,8 @@ class Target:
     """The rules for one function. This base class is a CPU, where nothing diverges."""
 
     default_layout: ClassVar[str] = ""
+    segments: ClassVar[Mapping[int | None, Segment]] = {0: "flat"}
+    null_is_all_ones: ClassVar[bool] = False  # In local and private memory, where 0 is an address.
 
     def __init__(self, function: Function, options: TargetOptions) -> None:
         self.function = function
@@ -38,6 +42,29 @@ class Target:
     @cached_property
     def layout(self) -> DataLayout:
         return data_layout(self.function.definition.module.ir.data_layout or self.default_layout)
+
+    # How the function is run
+
+    def launch_bounds(self) -> LaunchBounds:
+        return LaunchBounds(32, max_threads=1)
+
+    @property
+    def permutes_within_halves(self) -> bool:
+        """Whether each half of a large wave keeps to itself when lanes name each other by address."""
+        return False
+
+    @property
+    def has_known_convention(self) -> bool:
+        """Whether we can tell where machine code finds the arguments."""
+        return True
+
+    def returns_as_scalar(self, scalar: Type) -> bool:
+        """Whether the whole wave has one register for a part of the result that has this type."""
+        return False
+
+    def kernel_segment(self) -> KernelSegment | None:
+        """None unless the target has one that code can address."""
+        return None
 
     # Descriptions
 

@@ -5,10 +5,10 @@ Effects come from tables of LLVM's own flags. All else is written by hand, as on
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from enum import Flag, auto
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mirtool.targets.rules import Rule
 
@@ -56,6 +56,18 @@ Context = Literal[
 ]
 
 
+class Access(NamedTuple):
+    """What a target's own memory instruction does."""
+
+    operation: str  # "load", "store", or what an atomic one computes.
+    bits: int  # 0 if its type tells.
+    is_signed: bool = False
+    half: str = ""  # "lo" or "hi" if it uses only that half of its register.
+    pair_stride: int = 0  # If it makes two accesses, the bytes that each step of their offsets counts.
+    packed: str = ""  # The format of its two floats, if it has two.
+    modes: frozenset[str] = frozenset()  # How it forms its address, such as `SADDR`.
+
+
 class Description(NamedTuple):
     """`operation` says what it computes, by one name in all dialects: `add`, `G_ADD` and `V_ADD_U32` are
     "add"."""
@@ -70,6 +82,13 @@ class Description(NamedTuple):
     unit: Literal["", "generic", "scalar", "vector"] = ""  # Which ALU a selected instruction runs on.
     types: tuple[str, ...] = ()  # As a selected opcode names them: `U32` in `V_ADD_U32_e64`.
     encoding: frozenset[str] = frozenset()  # And `e64` there.
+    # What it computes, if no one operation does. It takes an ALU, whose methods are operations, and the
+    # sources.
+    formula: Callable[..., Any] | None = None
+    sources: str = ""  # The types of an ALU opcode's, such as "U32 B64".
+    condition: str = ""  # The comparison of its sources that a scalar operation sets SCC to.
+    halves: tuple[str, ...] = ()  # The two opcodes that it issues at once.
+    access: Access | None = None
     segment: str = ""  # How a selected access forms its address: "flat", "global", "buffer" and so on.
     is_known: bool = True
     is_foreign: bool = False  # It does not even look like one of this target's.

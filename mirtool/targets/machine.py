@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from mirtool.ir.model import Instruction, Operand, Value
+from mirtool.ir.module import Signature
 from mirtool.ir.operands import PhysicalRegister
-from mirtool.ir.types import BOOLEAN
+from mirtool.ir.types import BOOLEAN, Type
 from mirtool.targets import lane_bits
 from mirtool.targets.description import Description, Effect
 from mirtool.targets.gpu import GpuTarget
+from mirtool.targets.launch import CallingConvention
 
 
 class MaskSyntax(NamedTuple):
@@ -54,6 +56,28 @@ class MachineTarget(GpuTarget, ABC):
     @abstractmethod
     def may_alias(self, first: int | None, second: int | None) -> bool:
         """Whether two address spaces have any memory in common."""
+
+    @abstractmethod
+    def calling_convention(self, signature: Signature | None = None) -> CallingConvention:
+        """The function's own, or that of one that it calls."""
+
+    @abstractmethod
+    def register_parts(self, type: Type) -> list[int]:
+        """How many of a value's bits each register that it is passed in has."""
+
+    @abstractmethod
+    def subregister(self, name: str) -> tuple[int, int] | None:
+        """Its lowest bit and its width."""
+
+    @property
+    @abstractmethod
+    def clears_high_half(self) -> bool:
+        """Whether a 16-bit operation writes zeros to the rest of a 32-bit register."""
+
+    @property
+    @abstractmethod
+    def scalar_offset_unit(self) -> int:
+        """How many bytes each step of a scalar load's immediate offset counts."""
 
     @abstractmethod
     def declared_wave_sizes(self) -> Iterator[WaveSizeClaim]:

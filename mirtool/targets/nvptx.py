@@ -1,12 +1,15 @@
 """NVIDIA's PTX. LLVM 22 calls every intrinsic divergent. These rules follow the PTX manual."""
 
+import math
 import re
 from functools import cache
+from typing import ClassVar
 
 from mirtool.targets import rules
 from mirtool.targets.common import intrinsics
 from mirtool.targets.description import Description, Effect, llvm_flags, stem_in
 from mirtool.targets.gpu import GpuTarget
+from mirtool.targets.launch import LaunchBounds
 
 _THREAD = rules.source("it tells a thread which one it is")
 _BLOCK = rules.always_uniform("a warp never spans two blocks, and this is the same for a whole block")
@@ -23,12 +26,14 @@ _ENTRIES = {
     _REGISTER + r"warpsize$": Description("wave.size", _BLOCK),
     _REGISTER + r"(?:(?:ntid|n?ctaid|n?clusterid|cluster\.n?ctaid)\.[xyzw]|cluster\.n?ctarank"
     r"|nwarpid|nsmid|gridid|envreg\d+|(?:aggr|dynamic|total)_smem_size)$": Description(divergence=_BLOCK),
+    r"(shfl\.sync\.(?:idx|up|down|bfly))\.[if]32p?$": Description(r"nvvm.\1", _OWN),
     r"atomic\.": Description(divergence=rules.ATOMIC),
     r"barrier0$|barrier\.cta\.sync\.aligned\.all$|bar\.sync$": Description("barrier", None, Effect.ANY),
+    r"ld[gu]\.global": Description("load"),
     # Arithmetic, conversions and read-only global loads.
     r"(?:abs|add|bmsk|brev|ceil|clz|cos|div|ex2|fabs|flo|floor|fma|fmax|fmin|fns|fshl|fshr"
     r"|idp[24]a|lg2|lohi|max|min|mul|mul24|mulhi|neg|popc|prmt|rcp|rotate|round|rsqrt|sad|saturate"
-    r"|sext|sin|sqrt|trunc|zext|bitcast|isspacep|ld[gu]\.global"
+    r"|sext|sin|sqrt|trunc|zext|bitcast|isspacep"
     r"|(?:u?i|u?ll|d|ff?|h)2\w+)(?:\.|$)": Description(),
     r"": Description(divergence=_OWN),
 }
@@ -39,6 +44,23 @@ class Nvptx(GpuTarget):
     kernel_conventions = ("ptx_kernel",)
     # Global, shared, constant, cluster-shared and parameter. A generic address may point to local memory.
     shared_address_spaces = frozenset({1, 3, 4, 7, 101})
+
+    segments: ClassVar = {0: "flat", 1: "global", 3: "local", 4: "global", 5: "private", 101: "global"}
+
+    def launch_bounds(self) -> LaunchBounds:
+        attributes = self.function.definition.signature.attributes
+        required, most = (
+            [int(n) for n in re.findall(r"\d{1,9}", attributes.get(f"nvvm.{k}ntid", ""))]
+            for k in ("req", "max")
+        )
+        size = (*required, 1, 1)[:3] if required else ()
+        return LaunchBounds(
+            32,
+            self.is_kernel,
+            size,
+            max_threads=min(math.prod(most), 1024) if most else 1024,
+            is_kernel=self.is_kernel,
+        )
 
     @property
     def runs_in_lockstep(self) -> bool:

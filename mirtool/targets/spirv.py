@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from typing import ClassVar
 
 from mirtool.ir.model import Instruction
 from mirtool.ir.module import GlobalVariable
@@ -13,6 +14,7 @@ from mirtool.targets import rules
 from mirtool.targets.common import intrinsics
 from mirtool.targets.description import Description, llvm_flags, stem_in
 from mirtool.targets.gpu import GpuTarget
+from mirtool.targets.launch import LaunchBounds
 from mirtool.targets.rules import Rule
 
 _INVOCATION = rules.source("it tells an invocation which one it is")
@@ -54,6 +56,11 @@ class Spirv(GpuTarget):
     kernel_conventions = ("spir_kernel",)
     # CrossWorkgroup, UniformConstant, Workgroup, StorageBuffer and Uniform.
     shared_address_spaces = frozenset({1, 2, 3, 11, 12})
+
+    segments: ClassVar = {0: "private", 1: "global", 2: "global", 3: "local", 4: "flat"}
+
+    def launch_bounds(self) -> LaunchBounds:
+        return LaunchBounds(32, self.is_kernel, self.function.definition.signature.work_group_size)
 
     @staticmethod
     @cache

@@ -47,7 +47,9 @@ def compare(result: Uniformity, llvm: LlvmVerdicts) -> Comparison:
     ]
     for position in searches:
         difference = differences[position]
-        if difference.is_first_cause or not any(other.witness for other in differences[:position]):
+        if difference.is_first_cause or not any(
+            other.witness and other.witness.is_proof for other in differences[:position]
+        ):
             witness = find_witness(result.function, difference.subject, result.target.options)
             differences[position] = difference._replace(witness=witness)
     return Comparison(result, len(known), len(theirs) - len(known), differences)

@@ -1,4 +1,4 @@
-"""Run the user's own `opt` or `llc`, and read the uniformity that it prints."""
+"""Find and run the user's own `opt` or `llc`, and read the uniformity that it prints."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from mirtool.ir.model import Function
 from mirtool.ir.module import Module
-from mirtool.ir.source import InputError, decode, encode
+from mirtool.ir.source import InputError, Source, decode, encode
 from mirtool.targets.base import TargetOptions
 
 _FUNCTION = re.compile(
@@ -35,10 +35,19 @@ class Llvm:
         self._reports: dict[str, list[LlvmVerdicts]] | InputError = {}
 
     def program(self, name: str) -> str:
-        """Distributions put the version in the name, as in `opt-22`."""
-        for candidate in (name, *(f"{name}-{version}" for version in range(40, 16, -1))):
-            if path := shutil.which(candidate, path=self._folder):
-                return path
+        """The newest. Distributions put the version in the name, as in `opt-22`."""
+        plain = shutil.which(name, path=self._folder)
+        versions = (
+            (number, shutil.which(f"{name}-{number}", path=self._folder)) for number in range(40, 16, -1)
+        )
+        number, numbered = next((pair for pair in versions if pair[1]), (0, None))
+        if plain and numbered and not os.path.samefile(plain, numbered):
+            said = re.search(
+                r"LLVM version (\d+)", decode(self._execute([plain, "--version"], "", None).stdout)
+            )
+            return plain if said and int(said[1]) >= number else numbered
+        if path := plain or numbered:
+            return path
         where = f"in {self._folder}" if self._folder else "on PATH"
         raise InputError(f"there is no {name} {where}", hint="name LLVM's bin folder with --llvm")
 
@@ -69,7 +78,10 @@ class Llvm:
             command = [self.program("opt"), "-passes=print<uniformity>", "-disable-output"]
         flags = zip(("mtriple", "mcpu", "mattr"), target, strict=True)
         command += [f"-{flag}={value}" for flag, value in flags if value]
-        parts = _FUNCTION.split(self._run(command, module))
+        status, output = self.run(command, module)
+        if status:
+            raise self.failure(command[0], status, output, module.source)
+        parts = _FUNCTION.split(output)
         reports: dict[str, list[LlvmVerdicts]] = {}
         for ir_name, machine_name, report in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             reports.setdefault(ir_name or machine_name or "", []).append(
@@ -77,13 +89,20 @@ class Llvm:
             )
         return reports
 
-    def _run(self, command: list[str], module: Module) -> str:
+    def run(self, command: list[str], module: Module) -> tuple[int, str]:
+        """Its status and its stderr. The module is its stdin."""
         source = module.source
         # The blank lines make LLVM's line numbers those of the file.
         text = "\n" * (source.line_at(module.start) - 1) + source.text[module.start : module.end]
+        done = self._execute(command, text, source)
+        return done.returncode, decode(done.stderr)
+
+    def _execute(
+        self, command: list[str], text: str, source: Source | None
+    ) -> subprocess.CompletedProcess[bytes]:
         environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
         try:
-            done = subprocess.run(
+            return subprocess.run(
                 command, input=encode(text), capture_output=True, timeout=self._timeout, env=environment
             )
         except subprocess.TimeoutExpired:
@@ -91,15 +110,13 @@ class Llvm:
             raise InputError(message, source, hint="allow it more with --timeout") from None
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
-        if done.returncode:
-            lines = decode(done.stderr).splitlines()
-            said = next(
-                (line for line in lines if re.search("(?i)error|bad machine", line)), "".join(lines[:1])
-            )
-            hint = "wave32 code needs --mcpu, such as gfx1010" if "Bad machine code" in said else ""
-            message = f"{command[0]} failed with status {done.returncode}: {said.strip()[:300]}"
-            raise InputError(message, source, hint=hint)
-        return decode(done.stderr)
+
+    @staticmethod
+    def failure(program: str, status: int, output: str, source: Source) -> InputError:
+        lines = output.splitlines()
+        said = next((line for line in lines if re.search("(?i)error|bad machine", line)), "".join(lines[:1]))
+        hint = "wave32 code needs --mcpu, such as gfx1010" if "Bad machine code" in said else ""
+        return InputError(f"{program} failed with status {status}: {said.strip()[:300]}", source, hint=hint)
 
 
 def _read_report(report: str, is_machine: bool) -> LlvmVerdicts:

@@ -1,75 +1,82 @@
 """Test whether a transformed function still does, in every lane, what the original means.
 
-BEFORE runs with a private copy of each value for each lane. AFTER, if it is MIR, runs on the registers that
-the hardware would give it. Both get the same inputs. A pass is evidence, not proof.
+Both run on the same inputs, and AFTER has to refine BEFORE. A pass is evidence, not proof. A counterexample
+is proof, so a difference counts only once `excuses` has found nothing else to blame it on.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import Literal
 
 from mirtool.analysis.cfg.dominators import dominator_tree
 from mirtool.analysis.cfg.wellformed import check_ssa
 from mirtool.ir.model import Block, Function, Instruction
-from mirtool.ir.source import InputError
-from mirtool.sim import prepare, storage
-from mirtool.sim.decode import decode
-from mirtool.sim.program import CannotRun, Cell, Program, Register
-from mirtool.sim.run import Ending, Moment, Run, Scheduler, UnderExec
-from mirtool.sim.wave import Event, Lanes
-from mirtool.sim.world import World
+from mirtool.sim.decode.function import decode, has_explicit_exec
+from mirtool.sim.launch import Input, Launch
+from mirtool.sim.program import CannotRun, Mode, Program
+from mirtool.sim.schedule import default_bound
+from mirtool.sim.trials import Runner, Trials, wave_size_of
+from mirtool.sim.values.lanes import ones
+from mirtool.sim.wave import Ending, Run
 from mirtool.targets.base import FROM_FILE, TargetOptions
-from mirtool.targets.select import target_for
+from mirtool.validate import excuses, wrong_values
+from mirtool.validate.differences import Difference, Observation, surest
+from mirtool.validate.events import EventComparison
+from mirtool.validate.excuses import Obstacle
+from mirtool.validate.stores import compare_stores
+from mirtool.validate.wrong_values import WrongValue
 
 RUNS = 32
-LANES = 8
-_SHORT_RUNS, _LONG_RUNS, _LONG_STEPS = 8, 2, 60_000
-
-
-class WrongValue(NamedTuple):
-    """The first value that a lane of AFTER reads or makes and that is not what BEFORE had there."""
-
-    instruction: Instruction
-    register: Register
-    bank: storage.Bank
-    expected: Cell
-    actual: Cell
+_ENOUGH_STEPS, _FEWEST_RUNS = 150_000, 4
+_MAX_OBSTACLES = 6  # After this many runs that support neither verdict, more will hardly help.
 
 
 @dataclass(frozen=True, slots=True)
 class Counterexample:
-    """The two events are the first that differ. Either is None if that side had no more."""
-
-    run: int
-    inputs: dict[Register, Lanes]
-    lane: int
-    expected: Event | None
-    actual: Event | None
+    reference: Run  # Of BEFORE.
+    inputs: list[Input]  # Those that the lane's wrong result depends on.
+    thread: int
+    difference: Difference | None  # None if AFTER only stopped.
     ending: Ending  # Of AFTER.
+    reason: str
     stopped_at: Instruction | None
     first_wrong: WrongValue | None
+    instructions: list[Instruction]  # Those of AFTER that had a part in it, in the order of their first run.
 
+    @property
+    def launch(self) -> Launch:
+        return self.reference.launch
 
-class Obstacle(NamedTuple):
-    """Why there is no verdict. `reason` is how a run ended, or else one of the words below."""
+    @property
+    def run(self) -> int:
+        return self.launch.recipe.run
 
-    side: Literal["before", "after"]
-    reason: Ending | Literal["missing", "cannot run", "broken control flow"]
-    instruction: Instruction | None = None
-    detail: str = ""
+    @property
+    def lane(self) -> int:
+        return self.thread % self.launch.wave_size
+
+    @property
+    def expected(self) -> Observation | None:
+        return self.difference.expected if self.difference else None
+
+    @property
+    def actual(self) -> Observation | None:
+        return self.difference.actual if self.difference else None
 
 
 @dataclass(slots=True)
 class Verification:
     function: Function  # BEFORE, unless only AFTER has it.
     seed: int = 0
-    lanes: int = LANES
+    lanes: int = 0  # In the fullest wave that ran.
     agreed: int = 0  # Runs in which both sides finished alike.
-    events: int = 0  # How many those runs compared, over all lanes.
-    unfinished: Counter[Ending] = field(default_factory=Counter)  # Runs that BEFORE did not finish.
+    events: int = 0  # How many stores, results and so on those runs compared, over all lanes.
+    unfinished: Counter[str] = field(default_factory=Counter)  # Runs that did not count, by reason.
     unreached: list[Block] = field(default_factory=list)  # Blocks of BEFORE that no agreed run entered.
+    not_compared: list[str] = field(default_factory=list)  # What BEFORE has, and lowering has erased.
+    made_up: list[Instruction] = field(default_factory=list)  # The unknown operations that both sides share.
     counterexample: Counterexample | None = None
     obstacle: Obstacle | None = None
 
@@ -80,16 +87,22 @@ class Verification:
         return "passed" if self.agreed and not self.obstacle else "undecided"
 
 
-def load(function: Function, target: TargetOptions) -> Program:
-    """Raises `InputError` if the function is not valid SSA, and `CannotRun` if it is beyond the simulator."""
-    check_ssa(function, lambda: dominator_tree(function))
-    return decode(function, target_for(function, target))
+def common_options(before: Function, after: Function, target: TargetOptions) -> TargetOptions:
+    """llc writes into its output what it was told on its command line."""
+    attributes = after.definition.signature.attributes
+    triples = (function.definition.module.ir.triple for function in (after, before))
+    return target._replace(
+        triple=target.triple or next(filter(None, triples), "") * (not before.is_machine),
+        cpu=target.cpu or attributes.get("target-cpu", ""),
+        features=target.features
+        or attributes.get("target-features", "") * (before.is_machine != after.is_machine),
+    )
 
 
-def has_one_lane(function: Function, target: TargetOptions) -> bool:
-    """Whether it runs on a CPU or in a work-group of one. MIR leaves that to the attributes of its IR."""
-    rules = target_for(function, target)
-    return bool(rules.why_all_uniform())
+def reference(
+    before: Function, target: TargetOptions, wave_size: int, seed: int = 0, lanes: int | None = None
+) -> Trials:
+    return Trials(decode(before, target, Mode(wave_size, is_reference=True)), seed, lanes)
 
 
 def verify(
@@ -97,150 +110,263 @@ def verify(
     after: Function,
     target: TargetOptions = FROM_FILE,
     *,
-    runs: int = RUNS,
+    runs: int | None = None,
     seed: int = 0,
-    lanes: int = LANES,
+    lanes: int | None = None,
 ) -> Verification:
-    if before.is_machine != after.is_machine:
-        raise InputError("cannot compare LLVM IR with MIR", after.source, after.definition.line)
-    result = Verification(before, seed, 1 if has_one_lane(before, target) else lanes)
-    try:
-        original, changed = load(before, target), load(after, target)
-    except CannotRun as error:
-        is_before = error.instruction.block.function is before
-        result.obstacle = Obstacle(
-            "before" if is_before else "after", "cannot run", error.instruction, error.reason
-        )
-        return result
-    if before.is_machine:
-        # One scheduler for both, so that the same lanes meet at a ballot.
-        _compare(result, UnderExec(original, storage.private(original)), prepare.hardware(changed), runs)
-    else:
-        _compare(result, prepare.meaning(original), prepare.meaning(changed), runs)
+    """Raises `InputError` if either is not the SSA that it claims to be, unless that is AFTER's fault and
+    shows."""
+    check_form(before)
+    result = _verify(before, after, common_options(before, after, target), runs, seed, lanes)
+    if not result.counterexample:
+        check_form(after)
     return result
 
 
-def _reference_runs(before: Scheduler, seed: int, lanes: int, runs: int) -> Iterator[tuple[int, World, Run]]:
-    """A loop with a large constant count outlasts every run. Then a few long runs replace the rest."""
-    all_too_long = True
-    for number in range(runs):
-        is_long = all_too_long and number >= _SHORT_RUNS
-        if is_long and number >= _SHORT_RUNS + _LONG_RUNS:
-            return
-        world = World(seed, number, lanes, before.program.literals)
-        run = before.run(world, bound=before.default_bound + _LONG_STEPS * is_long)
-        all_too_long &= is_long or run.ending == "step bound"
-        yield number, world, run
+def check_form(function: Function) -> None:
+    if not (
+        function.is_machine
+        and function.not_ssa
+        and not any(block.phis for block in function.blocks)
+        and _is_selected(function)
+    ):
+        check_ssa(function, lambda: dominator_tree(function))
 
 
-def _compare(result: Verification, before: Scheduler, after: Scheduler, runs: int) -> None:
-    reached: set[Block] = set()
-    first_unfinished = None
-    for number, world, expected in _reference_runs(before, result.seed, result.lanes, runs):
-        if expected.ending != "finished":
-            result.unfinished[expected.ending] += 1
-            obstacle = Obstacle("before", expected.ending, expected.last)
-            first_unfinished = first_unfinished or obstacle
-            if expected.ending == "split branch":  # The runs that finish are then those with no divergence.
-                result.obstacle = obstacle
-            continue
-        bound = after.default_bound + 8 * expected.steps
-        actual = after.run(world, bound=bound)
-        difference = _first_difference(expected, actual)
-        agree = difference is None and actual.ending == "finished"
-        # Running each lane alone is dear, so we do it only before a first pass and before any blame.
-        if not (agree and result.agreed) and _is_broken(before, world, expected):
-            result.obstacle = Obstacle("before", "broken control flow")
-            return
-        if agree:
-            result.agreed += 1
-            result.events += sum(map(len, expected.events))
-            reached |= expected.blocks
-        elif difference is None and actual.ending == "step bound":
-            result.obstacle = Obstacle("after", "step bound", actual.last)  # It may only be slow.
-        else:
-            lane, wanted, got = difference or (actual.culprit, None, None)
-            old, new = (
-                side.run(world, bound=limit, trace=True).trace
-                for side, limit in ((before, expected.steps), (after, bound))
-            )
-            wrong = _first_wrong_value(old, new, lane, after.storage)
-            result.counterexample = Counterexample(
-                number, expected.inputs, lane, wanted, got, actual.ending, actual.last, wrong
-            )
-            result.obstacle = None
-            return
-    result.unreached = [block for block in before.program.steps if block not in reached]
-    if not result.agreed:
-        result.obstacle = result.obstacle or first_unfinished
+def _is_selected(function: Function) -> bool:
+    return not any(instruction.opcode.startswith("G_") for instruction in function.instructions())
 
 
-def allows(expected: Cell, actual: Cell) -> bool:
-    """An undefined value may become any other."""
-    return expected is None or expected == actual
+def _verify(
+    before: Function, after: Function, target: TargetOptions, runs: int | None, seed: int, lanes: int | None
+) -> Verification:
+    wave_size = wave_size_of([before, after], target)
+    try:
+        return Verifier(
+            reference(before, target, wave_size, seed, lanes and min(lanes, wave_size)), after, target
+        ).verify(runs)
+    except CannotRun as error:
+        side: Literal["before", "after"] = "before" if error.instruction.function is before else "after"
+        return Verification(
+            before, seed, obstacle=Obstacle(side, "cannot run", error.instruction, error.reason)
+        )
 
 
-def _events_match(expected: Event | None, actual: Event | None) -> bool:
-    if expected is None or actual is None or expected.step.label != actual.step.label:
-        return False
-    return len(expected.operands) == len(actual.operands) and all(
-        map(allows, expected.operands, actual.operands)
+def _has_virtual_registers(program: Program) -> bool:
+    return not program.function.is_machine or bool(program.function.values)
+
+
+def _erased(before: Program, after: Program) -> frozenset[str]:
+    """The kinds of event that the two cannot be expected to share."""
+    if not (before.function.is_machine or after.function.is_machine):
+        return frozenset()
+    erased = {"kill"}
+    if before.function.is_machine != after.function.is_machine:
+        erased.add("ordering")
+    if not (_has_virtual_registers(before) and _has_virtual_registers(after)):
+        erased.add("fence")
+    bounds = before.target.launch_bounds()
+    threads = (
+        bounds.group_size[0] * bounds.group_size[1] * bounds.group_size[2]
+        if bounds.group_size
+        else bounds.max_threads
     )
+    return frozenset(erased | {"barrier"} if threads <= before.mode.wave_size else erased)
 
 
-def _first_difference(expected: Run, actual: Run) -> tuple[int, Event | None, Event | None] | None:
-    for lane, (wanted, got) in enumerate(zip(expected.events, actual.events, strict=True)):
-        # A run that stopped early has not failed to do what would have come later.
-        due = wanted if actual.ending == "finished" else wanted[: len(got)]
-        for pair in zip_longest(due, got):
-            if not _events_match(*pair):
-                return lane, *pair
-    return None
+class Verifier:
+    """`is_lowered` says whether generic MIR has been through divergence lowering, if that is known."""
 
+    def __init__(
+        self, trials: Trials, after: Function, target: TargetOptions, is_lowered: bool | None = None
+    ) -> None:
+        self._trials, self._target, self._is_lowered = trials, target, is_lowered
+        before = self._before = trials.program
+        may_be_lowered = after.is_machine and has_explicit_exec(after)
+        infers = may_be_lowered if is_lowered is None else is_lowered
+        self._after = self._runner(
+            after, Mode(before.mode.wave_size, is_reference=False, infers_banks=infers)
+        )
+        self._erased = _erased(before, self._after.program)
+        self._result = Verification(before.function, trials.seed)
+        self._reached: set[Block] = set()
+        self._namesake: Runner | None = None
+        self.skips_not_taken: frozenset[str] = frozenset()
 
-def _is_broken(before: Scheduler, world: World, together: Run) -> bool:
-    """Whether BEFORE's own EXEC masks make a lane do something other than it does alone."""
-    program = before.program
-    if not program.steers_exec or _lanes_interact(program):
-        return False
-    for lane, events in enumerate(together.events):
-        alone = before.run(world, bound=before.default_bound + together.steps, alone=lane)
-        pairs = zip_longest(alone.events[lane], events)
-        if alone.ending != "finished" or not all(_events_match(*pair) for pair in pairs):
-            return True
-    return False
+    def _runner(self, after: Function, mode: Mode) -> Runner:
+        program = decode(after, self._target, mode)
+        program.features |= self._before.features & {"local variables"}
+        return Runner(program, self._before)
 
+    def _reference_runs(self, wanted: int | None) -> Iterator[Run]:
+        """The last eighth of them draw on the constants that only AFTER has."""
+        runs, steps = wanted or RUNS, 0
+        new = (
+            sorted(self._after.program.constants - self._before.constants) if self._is_lowered is None else []
+        )
+        for number, run in enumerate(islice(self._trials, runs)):
+            if new and number >= runs - runs // 8:
+                recipe = self._trials.recipe(number)._replace(constants=new, only_flavour="constants")
+                run = self._trials.run(self._trials.launch(recipe))
+            yield run
+            steps += run.steps
+            if not wanted and steps > _ENOUGH_STEPS and self._result.agreed >= _FEWEST_RUNS:
+                return
 
-def _lanes_interact(program: Program) -> bool:
-    return any(
-        step.kind in ("first_lane", "ballot")
-        or (step.kind != "mask" and program.exec in step.inputs)
-        or (step.kind == "opaque" and step.inputs and any(r.variation == "wave" for r in step.outputs))
-        or (step.kind == "effect" and any(r.variation != "lane" for r in step.outputs))
-        for step in program.all_steps()
-    )
+    def take_names_from(self, earlier: Function, is_lowered: bool) -> None:
+        """Look for the first wrong value in this form, which is right and names its values as AFTER does."""
+        self._namesake = self._runner(earlier, self._before.mode._replace(infers_banks=is_lowered))
 
-
-# A lowering adds and removes copies, phis and mask operations, but leaves these in their order.
-_LANDMARKS = ("compute", "opaque", "effect", "return", "first_lane", "ballot", "break", "if", "branch")
-
-
-def _first_wrong_value(
-    before: list[Moment], after: list[Moment], lane: int, banks: storage.Storage
-) -> WrongValue | None:
-    def landmarks(trace: list[Moment]) -> list[Moment]:
-        return [moment for moment in trace if moment.step.kind in _LANDMARKS and lane in moment.lanes]
-
-    for old, new in zip(landmarks(before), landmarks(after), strict=False):
-        if old.step.label != new.step.label or len(old.inputs) != len(new.inputs):
-            return None
-        registers = [*new.step.inputs, *new.step.outputs]
-        if new.step.kind in ("break", "if"):
-            del registers[1:]  # Their masks speak of other lanes too.
-        for register, wanted, got in zip(
-            registers, old.inputs + old.outputs, new.inputs + new.outputs, strict=False
+    def verify(self, runs: int | Sequence[Run] | None = None) -> Verification:
+        """On that many runs of BEFORE, or on those. By default, long runs are fewer."""
+        result, obstacles, first_dropped = self._result, 0, None
+        result.obstacle = excuses.other_signature(self._before, self._after.program)
+        for expected in (
+            () if result.obstacle else runs if isinstance(runs, Sequence) else self._reference_runs(runs)
         ):
-            if not allows(wanted[lane], got[lane]):
-                bank = banks.get(register, "vector")
-                return WrongValue(new.step.instruction, register, bank, wanted[lane], got[lane])
-    return None
+            obstacle = self.try_run(expected)
+            if obstacle and obstacle.reason == "race":  # One lane alone has nobody to race with.
+                self.try_run(self._trials.run(self._trials.launch(expected.launch.recipe, lanes=1)))
+            if result.counterexample:
+                result.obstacle = None
+                return result
+            if obstacle and obstacle.only_drops_run:
+                result.unfinished[obstacle.reason] += 1
+                first_dropped = first_dropped or obstacle
+            elif obstacle:
+                result.obstacle, obstacles = result.obstacle or obstacle, obstacles + 1
+                if obstacles >= _MAX_OBSTACLES:
+                    break
+        result.unreached = [block for block in self._before.steps if block not in self._reached]
+        if not result.events and not result.obstacle:
+            result.obstacle = (
+                first_dropped
+                if first_dropped and not result.agreed
+                else Obstacle("before", "nothing compared")
+            )
+        return result
+
+    def _run_after(self, expected: Run, runner: Runner | None = None, *, trace: bool = False) -> Run:
+        """A waterfall, or a loop for an atomic, goes round once for each lane."""
+        runner, launch = runner or self._after, expected.launch
+        bound = (
+            default_bound(runner.program)
+            + 64 * runner.program.size
+            + 24 * expected.steps // len(launch.waves)
+        )
+        if self.skips_not_taken:
+            launch = launch.varied(launch.options._replace(skips_not_taken=self.skips_not_taken))
+        return runner.run(launch, bound, trace=trace)
+
+    def _difference(self, expected: Run, actual: Run) -> Difference | None:
+        events = EventComparison(expected, actual, self._erased)
+        found = events.difference()
+        if actual.ending == "finished" and not (
+            found and found.doubt
+        ):  # What we could not match may be a store.
+            found = surest([found, compare_stores(expected, actual)])
+        return (found and found.origin and events.other_meeting(found)) or found
+
+    def try_run(self, expected: Run) -> Obstacle | None:
+        """Adds to the result, and returns why the run supports neither verdict, if it does not."""
+        if expected.ending != "finished":
+            return Obstacle("before", expected.ending, expected.last, expected.reason)
+        actual = self._run_after(expected)
+        difference = self._difference(expected, actual)
+        if difference is None and actual.ending == "finished":
+            broken = None if self._result.agreed else excuses.broken_control_flow(self._trials, expected, 0)
+            if not broken:
+                self._agree(expected)
+            return broken
+        if actual.ending in ("cannot run", "step bound") and not (difference and difference.is_sure):
+            return Obstacle("after", actual.ending, actual.last, actual.reason)
+        if actual.ending != "finished" and difference and not difference.is_sure:
+            difference = None
+        thread = difference.thread if difference else actual.culprit
+        obstacle = excuses.for_difference(
+            self._trials, expected, actual, difference, thread
+        ) or self._if_not_lowered(expected)
+        if obstacle is None:
+            self._result.counterexample = self._counterexample(expected, actual, difference, thread)
+        return obstacle
+
+    def _agree(self, expected: Run) -> None:
+        result, launch = self._result, expected.launch
+        events = [event for each in expected.events.values() for event in each]
+        result.agreed += 1
+        result.lanes = max(result.lanes, launch.launched(launch.waves[0]).bit_count())
+        result.events += sum(
+            event.lanes.bit_count()
+            for event in events
+            if event.kind not in self._erased and event.kind != "store"
+        )
+        ordered = {event.instruction for event in events if event.kind == "atomic"}
+        result.events += sum(
+            len(store.threads) for store in expected.memory.results if store.instruction not in ordered
+        )
+        result.events += sum(
+            event.lanes.bit_count() for event in events if event.kind == "store" and event.address is None
+        )
+        kinds = {event.kind for event in events} | {
+            "ordering" for event in events if event.ordering and event.kind != "unknown"
+        }
+        result.not_compared = sorted({*result.not_compared, *(kinds & self._erased)})
+        result.made_up += [
+            instruction for instruction in expected.made_up if instruction not in result.made_up
+        ]
+        self._reached |= expected.blocks
+
+    def _if_not_lowered(self, expected: Run) -> Obstacle | None:
+        """Generic MIR does not say whether its lanes still have their own copy of each value."""
+        program = self._after.program
+        if self._before.function.is_machine or self._is_lowered is not None or not program.mode.infers_banks:
+            return None
+        actual = self._run_after(
+            expected, self._runner(program.function, program.mode._replace(infers_banks=False))
+        )
+        is_right = actual.ending == "finished" and self._difference(expected, actual) is None
+        return Obstacle("after", "not lowered") if is_right else None
+
+    def _counterexample(
+        self, expected: Run, actual: Run, difference: Difference | None, thread: int
+    ) -> Counterexample:
+        old, new = (
+            self._trials.run(expected.launch, expected.steps, trace=True),
+            self._run_after(expected, trace=True),
+        )
+        traced = self._difference(old, new) if difference else None
+        sides = (traced.expected, traced.actual) if traced else (None, None)
+        slices = [
+            wrong_values.slice_of(run, thread, side and side.position)
+            for run, side in zip((old, new), sides, strict=True)
+        ]
+        wrong = wrong_values.first_wrong_value(
+            self._run_after(expected, self._namesake, trace=True) if self._namesake else old,
+            new,
+            thread,
+            slices[1],
+        )
+        if not wrong and traced and traced.aspect == "value" and sides[0] and sides[1] and slices[1].entries:
+            pairs = zip(sides[0].operands, sides[1].operands, strict=False)
+            pair = next(((x, y) for x, y in pairs if x.data != y.data & ones(x.width)), None)
+            wrong = pair and wrong_values.wrong_operand(new, thread, slices[1], *pair)
+        needed = {key.partition("#")[0] for each in slices for key in each.open}
+        # What is passed in memory or in registers has no name in the slice.
+        is_unnamed = self._before.function.is_machine or "kernel segment" in self._before.features
+        inputs = [
+            each
+            for each in expected.launch.inputs.values()
+            if each.name in needed or (is_unnamed and each.name[0] != "$")
+        ]
+        instructions = [*dict.fromkeys(entry.step.instruction for entry in slices[1].entries)]
+        return Counterexample(
+            expected,
+            inputs,
+            thread,
+            difference,
+            actual.ending,
+            actual.reason,
+            actual.last,
+            wrong,
+            instructions,
+        )

@@ -6,25 +6,33 @@ from dataclasses import dataclass
 from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.source import InputError
-from mirtool.sim import prepare
-from mirtool.sim.program import CannotRun, Register, Step
-from mirtool.sim.run import Moment, Run
-from mirtool.sim.wave import Lanes
-from mirtool.sim.world import World
+from mirtool.sim.decode.function import decode
+from mirtool.sim.launch import Input, Launch
+from mirtool.sim.program import CannotRun, Mode
+from mirtool.sim.trials import Trials, wave_size_of
+from mirtool.sim.values import lanes
+from mirtool.sim.values.bits import Bits, Origin, concatenate, gravest
+from mirtool.sim.wave import Run, TraceEntry
 from mirtool.targets.base import FROM_FILE, TargetOptions
-from mirtool.validate.verify import LANES, has_one_lane, load
+from mirtool.validate.wrong_values import slice_of
 
-RUNS = 48
+RUNS = 24
 
 
 @dataclass(frozen=True, slots=True)
 class Witness:
     subject: Value | Block
-    inputs: dict[Register, Lanes]
+    launch: Launch
+    inputs: list[Input]  # Those that the two outcomes depend on.
+    wave: int
     lanes: tuple[int, int]
     outcomes: tuple[int | Block, int | Block]  # What each lane computes, or where it goes.
     execution: int  # Which of the wave's executions of the subject it is, counting from 1.
-    opaque: list[Instruction]  # Those whose made-up results it rests on. With none, the run is exact.
+    opaque: list[Instruction]  # Those whose made-up results it rests on.
+
+    @property
+    def is_proof(self) -> bool:
+        return not self.opaque
 
 
 def telling_subject(subject: Value | Instruction | Block, result: Uniformity) -> Value | Block:
@@ -40,65 +48,89 @@ def find_witness(
 ) -> Witness | None:
     """A block stands for its branch. None proves nothing: the search is short, and not all code runs."""
     try:
-        if has_one_lane(function, target):
-            return None
-        program = load(function, target)
+        trials = Trials(
+            decode(function, target, Mode(wave_size_of([function], target), True, checks_exec=False)), seed
+        )
     except (CannotRun, InputError):
         return None
-    scheduler = prepare.meaning(program)
-    bound = 1000 + 8 * program.size  # Lanes that differ at all mostly do so in the first passes of a loop.
+    bound = (
+        1000 + 8 * trials.program.size
+    )  # Lanes that differ at all mostly do so in the first passes of a loop.
+    doubtful = None
     for number in range(RUNS):
-        run = scheduler.run(World(seed, number, LANES, program.literals), bound=bound, trace=True)
-        if witness := _witness_in(run, subject):
+        witness = _witness_in(trials.run(trials.launch(trials.recipe(number)), bound, trace=True), subject)
+        if witness and witness.is_proof:
             return witness
-    return None
+        doubtful = doubtful or witness
+    return doubtful
 
 
 def _witness_in(run: Run, subject: Value | Block) -> Witness | None:
-    for register, cells in run.inputs.items():
-        if register.value is subject and (pair := _two_that_differ(dict(enumerate(cells)))):
-            return Witness(subject, run.inputs, *pair, 1, [])
-    execution = 0
-    for position, moment in enumerate(run.trace):
-        outcomes = _outcomes(moment, subject)
-        execution += bool(outcomes)
-        if pair := _two_that_differ(outcomes):
-            return Witness(subject, run.inputs, *pair, execution, _opaque_causes(run.trace[: position + 1]))
+    launch, wave = run.launch, run.launch.waves[0]
+    for given in launch.inputs.values():
+        if given.name == subject.name and isinstance(subject, Value) and given.values:
+            whole, start = concatenate(given.values), wave * launch.wave_size
+            outcomes = {
+                lane: lanes.at(whole.data, start + lane) for lane in lanes.lanes_in(launch.launched(wave))
+            }
+            pair = _two_that_differ(outcomes)
+            return pair and Witness(subject, launch, [given], wave, *pair, 1, [])
+    execution, steered = 0, None
+    for position, entry in enumerate(run.trace or ()):
+        if entry.step.kind == "control":
+            steered = gravest((steered, *(x.marks.origin for scalars in entry.inputs for x in scalars)))
+        found, origin = _outcomes(entry, subject) if entry.wave == wave else ({}, None)
+        execution += bool(found)
+        if pair := _two_that_differ(found):
+            open = {
+                key.partition("#")[0]
+                for lane in pair[0]
+                for key in slice_of(run, wave * launch.wave_size + lane, position).open
+            }
+            opaque = [
+                each.instruction
+                for each in (gravest((origin, steered, _steered_address(run, position))),)
+                if each
+            ]
+            return Witness(
+                subject,
+                launch,
+                [i for i in launch.inputs.values() if i.name in open],
+                wave,
+                *pair,
+                execution,
+                opaque,
+            )
     return None
 
 
-def _outcomes(moment: Moment, subject: Value | Block) -> Mapping[int, int | Block | None]:
-    if moment.step.instruction.block is subject:
-        return moment.targets
-    for register, cells in zip(moment.step.outputs, moment.outputs, strict=True):
-        if register.value is subject:
-            return {lane: cells[lane] for lane in moment.lanes}
-    return {}
+def _steered_address(run: Run, position: int) -> Origin | None:
+    accesses = (entry for entry in (run.trace or [])[: position + 1] if entry.step.kind == "source")
+    return (
+        gravest(x.marks.origin for entry in accesses for scalars in entry.inputs for x in scalars)
+        if run.steered_by
+        else None
+    )
+
+
+def _outcomes(entry: TraceEntry, subject: Value | Block) -> tuple[Mapping[int, int | Block], Origin | None]:
+    """An undefined value differs from nothing."""
+    if entry.step.instruction.block is subject:
+        return {lane: block for block, mask in entry.targets.items() for lane in lanes.lanes_in(mask)}, None
+    for place, scalars in zip(entry.step.outputs, entry.outputs, strict=False):
+        if place.value is subject and scalars:
+            whole: Bits = concatenate(scalars)
+            undefined = whole.marks.undefined | whole.marks.poison
+            defined = (lane for lane in lanes.lanes_in(entry.lanes) if not lanes.at(undefined, lane))
+            return {lane: lanes.at(whole.data, lane) for lane in defined}, whole.marks.origin
+    return {}, None
 
 
 def _two_that_differ(
-    outcomes: Mapping[int, int | Block | None],
+    outcomes: Mapping[int, int | Block],
 ) -> tuple[tuple[int, int], tuple[int | Block, int | Block]] | None:
-    """An undefined value differs from nothing."""
-    defined = [(lane, outcome) for lane, outcome in outcomes.items() if outcome is not None]
-    for lane, outcome in defined:
-        if outcome != defined[0][1]:
-            return (defined[0][0], lane), (defined[0][1], outcome)
+    ordered = sorted(outcomes.items(), key=lambda item: item[0])
+    for lane, outcome in ordered:
+        if outcome != ordered[0][1]:
+            return (ordered[0][0], lane), (ordered[0][1], outcome)
     return None
-
-
-def _opaque_causes(trace: list[Moment]) -> list[Instruction]:
-    """The opaque steps that fed the last step of the trace, or a branch on the way to it."""
-    writers: dict[Register, set[Step]] = {}
-    for moment in trace:
-        for output in moment.step.outputs:
-            writers.setdefault(output, set()).add(moment.step)
-    causes = {trace[-1].step, *(moment.step for moment in trace if moment.targets)}
-    work = list(causes)
-    while work:
-        for register in work.pop().inputs:
-            fresh = writers.pop(register, set()) - causes
-            causes |= fresh
-            work += fresh
-    opaque = (step.instruction for step in causes if step.kind in ("opaque", "effect"))
-    return sorted(opaque, key=lambda instruction: instruction.line)

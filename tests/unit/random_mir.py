@@ -72,7 +72,7 @@ class Shader:
         )
         self.emit(
             *(
-                f"G_STORE {value}(s32), {self.out}(p3) :: (store (s32), addrspace 3)"
+                f"G_STORE {value}(s32), {self.out}(p3) :: (volatile store (s32), addrspace 3)"
                 for value in (shown, self.pick(self.numbers))
             )
         )

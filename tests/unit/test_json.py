@@ -53,3 +53,13 @@ def test_the_document_is_whole_when_a_file_fails():
     result = mirtool("cycles", "--format", "json", "absent.ll", EXAMPLES / "search.ll")
     assert result.exit_code == 2
     assert [function["name"] for function in json.loads(result.stdout)["functions"]] == ["search"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("bisect", "search.log"), ("verify", "count.mir", EXAMPLES / "count.mir"), ("simulate", "search.ll")],
+    ids=lambda a: a[0],
+)
+def test_every_field_of_the_simulator_is_documented(arguments):
+    pages = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("json", "simulator", "bisect"))
+    assert {key for key in keys(run(*arguments)) if key[0] != "%"} <= set(re.findall(r"`(\w+)`", pages))

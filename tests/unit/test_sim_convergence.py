@@ -8,10 +8,7 @@ import pytest
 
 from mirtool import api
 from mirtool.ir.model import Block, Function
-from mirtool.sim import prepare
 from mirtool.sim.flow import Nesting, depth_first
-from mirtool.sim.world import World
-from mirtool.validate.verify import load
 
 LANES = 6
 
@@ -50,25 +47,24 @@ def test_lanes_run_together_exactly_when_they_are_converged(seed: int) -> None:
     around, nesting = cycles_by_definition(function), Nesting(function)
     assert {block: nesting.headers_around(block) for block in around} == around
 
-    scheduler = prepare.meaning(load(function, api.TargetOptions()))
-    world = World(seed, 0, LANES)
-    converged = defaultdict(list)
+    run = api.simulate(function, lanes=LANES, seed=seed, max_steps=100_000).run
+    calls = [
+        (entry.step.instruction.block, entry.lanes) for entry in run.trace if entry.step.kind == "effect"
+    ]
+    converged = defaultdict(int)
     for lane in range(LANES):
-        passes: dict[Block, int] = {}
-        for moment in scheduler.run(world, trace=True, alone=lane).trace:
-            if moment.step.kind == "effect":
-                block = moment.step.instruction.block
-                passes = {header: passes.get(header, 0) + (header is block) for header in around[block]}
-                converged[block.name, *passes.values()].append(lane)
+        passes = {}
+        for block in (block for block, lanes in calls if lanes >> lane & 1):
+            passes = {header: passes.get(header, 0) + (header is block) for header in around[block]}
+            converged[block.name, *passes.values()] |= 1 << lane
 
-    run = scheduler.run(world, trace=True, bound=100_000)
-    together = [(m.step.instruction.block.name, m.lanes) for m in run.trace if m.step.kind == "effect"]
     assert run.ending == "finished"
+    together = [(block.name, lanes) for block, lanes in calls]
     assert sorted(together) == sorted((place[0], lanes) for place, lanes in converged.items())
 
 
 def test_a_long_function_needs_no_deep_stack() -> None:
     blocks = "".join(f"b{k}:\n  br label %b{k + 1}\n" for k in range(3000))
     function = api.parse(f"define void @f() {{\n{blocks}b3000:\n  ret void\n}}\n").function()
-    run = prepare.meaning(load(function, api.TargetOptions("amdgcn"))).run(World(0, 0, 2))
+    run = api.simulate(function, api.TargetOptions("amdgcn"), lanes=2).run
     assert (run.ending, len(run.blocks)) == ("finished", 3001)

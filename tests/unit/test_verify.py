@@ -9,7 +9,7 @@ import pytest
 
 from mirtool import api
 from mirtool.ir.model import Function
-from mirtool.render.simulation import verification_fields, verification_text, witness_fields, witness_text
+from mirtool.render.verification import verification_fields, verification_text, witness_fields, witness_text
 from mirtool.validate.verify import verify
 from mirtool.validate.witness import find_witness
 
@@ -75,9 +75,12 @@ def test_a_block_stands_for_its_branch() -> None:
 
 
 def test_a_witness_names_the_made_up_results_that_it_needs() -> None:
-    function = kernel(LOOP)
-    witness = find_witness(function, function.values["%sum"])
-    assert witness and witness.opaque == [function.values["%loaded"].definition]
+    function = kernel(LOOP.replace("load i32, ptr addrspace(1) %p", "call i32 @elsewhere()"))
+    subject, result = function.values["%loaded"], api.uniformity(function)
+    assert api.witness(subject, result) is None
+    doubtful = api.witness(subject, result, or_doubtful=True)
+    assert doubtful.opaque == [subject.definition]
+    assert witness_text(doubtful).startswith("no witness")
 
 
 def test_under_exec_lanes_are_converged_when_they_run_together() -> None:
@@ -88,7 +91,7 @@ def test_under_exec_lanes_are_converged_when_they_run_together() -> None:
 
 
 def test_code_that_cannot_run_has_no_witness() -> None:
-    function = mir("\n    %0:vgpr_32 = V_MOV_B32_e32 $vgpr0, implicit $exec\n    S_ENDPGM 0\n")
+    function = mir("\n    SI_INIT_EXEC -1\n    %0:vgpr_32 = COPY $vgpr0\n    S_ENDPGM 0\n")
     assert find_witness(function, function.values["%0"]) is None
 
 

@@ -58,6 +58,17 @@ class LlvmModule(IrModule):
     def definitions(self) -> Sequence["LlvmDefinition"]:
         return self._definitions
 
+    def definition(self, name: str) -> Definition | None:
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, "LlvmDefinition"]:
+        return {definition.name: definition for definition in self._definitions}
+
+    def completed(self, name: str, signature: Signature) -> Signature:
+        """A header's, with what the module says of the function elsewhere."""
+        return signature
+
     @cached_property
     def _definitions(self) -> list["LlvmDefinition"]:
         text, position = self.source.code, self.start
@@ -116,10 +127,34 @@ class LlvmModule(IrModule):
         return {match[1]: match[2] for match in self._lines_with(pattern)}
 
     @cached_property
-    def _declarations(self) -> dict[str, str]:
-        """For each function, what follows its parameters."""
+    def _declarations(self) -> dict[str, re.Match[str]]:
+        """The first line of each function."""
         headers = self._lines_with(rf"de(?:clare|fine)\s[^@\n]*+{_NAME}(.*)")
-        return {unquote(match[1]): _after_parameters(match[2]) for match in headers}
+        return {unquote(match[1]): match for match in headers}
+
+    def declaration(self, name: str) -> Signature | None:
+        line = self._declarations.get(name)
+        if line is None or line[0].startswith("define"):
+            return self._by_name[name].signature if name in self._by_name else None
+        # A declaration is a definition's header, but for its keyword and where its metadata stands.
+        text = re.sub(r"^declare(?:\s+![\w.]+\s+!\d+)*", "define ", line[0])
+        ((shape, words, _),) = llvm_shapes().statements(self.source, line.start(), text, whole=True)
+        return self.signature_of(shape, words)
+
+    def signature_of(self, header: Shape, words: Words) -> Signature:
+        def attributes_in(templates: Sequence[str]) -> Attributes:
+            text = " ".join(templates)
+            return self.attributes(text.format(*words) if "{" in text else text)
+
+        size: tuple[int, ...] = ()
+        for kind, template in header.attachments:
+            if kind == "reqd_work_group_size":
+                size = tuple(n for n in self.metadata_node(template.format(*words)) if isinstance(n, int))
+        parameters = [
+            Parameter(p.template.format(*words), self.resolve(p.type, words), attributes_in(p.flags))
+            for p in header.operands
+        ]
+        return Signature(attributes_in(header.flags), parameters, size, self.resolve(header.type, words))
 
     def attributes(self, text: str) -> Attributes:
         """The attributes in a piece of text, with those of the groups that it names."""
@@ -137,7 +172,8 @@ class LlvmModule(IrModule):
         return {}
 
     def call_attributes(self, call: Instruction) -> Attributes:
-        return self.attributes(" ".join([*call.flags, self._declarations.get(call.callee, "")]))
+        line = self._declarations.get(call.callee)
+        return self.attributes(" ".join([*call.flags, _after_parameters(line[2]) if line else ""]))
 
     def mentions(self, word: str) -> bool:
         if word not in self._mentioned:
@@ -161,6 +197,9 @@ class LlvmModule(IrModule):
 
     def parse_type(self, text: str) -> Type:
         return self._symbols.parse_type(self.start, text)
+
+    def variables(self) -> Sequence[str]:
+        return self._symbols.variables()
 
     def variable(self, name: str) -> GlobalVariable | None:
         return self._symbols.variable(name)
@@ -206,25 +245,10 @@ class LlvmDefinition(Definition):
 
     @cached_property
     def signature(self) -> Signature:
-        shape, words = self._header
-        module = self.module
-
-        def attributes_in(templates: Sequence[str]) -> Attributes:
-            text = " ".join(templates)
-            return module.attributes(text.format(*words) if "{" in text else text)
-
-        attributes = attributes_in(shape.flags)
-        if self._spelling in module.metadata.annotated_kernels:
-            attributes = {**attributes, "ptx_kernel": ""}
-        size: tuple[int, ...] = ()
-        for kind, template in shape.attachments:
-            if kind == "reqd_work_group_size":
-                size = tuple(n for n in module.metadata_node(template.format(*words)) if isinstance(n, int))
-        parameters = [
-            Parameter(p.template.format(*words), module.resolve(p.type, words), attributes_in(p.flags))
-            for p in shape.operands
-        ]
-        return Signature(attributes, parameters, size, module.resolve(shape.type, words))
+        signature = self.module.completed(self.name, self.module.signature_of(*self._header))
+        if self._spelling in self.module.metadata.annotated_kernels:
+            return signature._replace(attributes={**signature.attributes, "ptx_kernel": ""})
+        return signature
 
     def parse(self) -> Function:
         source = self.module.source

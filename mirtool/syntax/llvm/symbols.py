@@ -63,6 +63,9 @@ class Symbols:
                 self._depth -= 1
         return self._types.get(name, OPAQUE)
 
+    def variables(self) -> list[str]:
+        return [name[1:] for name in self._places if name[0] == "@"]
+
     def variable(self, name: str) -> GlobalVariable | None:
         if name not in self._variables and f"@{name}" in self._places:
             start = self._places[f"@{name}"][0]

@@ -11,7 +11,7 @@ from itertools import pairwise
 from mirtool.ir.model import Function
 from mirtool.ir.module import Definition, MachineFrame, Module, Signature
 from mirtool.syntax.landmarks import BLOCK_LABEL, BODY, DUMP, FIRST_BLOCK, at_line_starts, starts_line
-from mirtool.syntax.llvm.module import LlvmDefinition, LlvmModule
+from mirtool.syntax.llvm.module import LlvmModule
 from mirtool.syntax.mir.body import MirBuilder
 from mirtool.syntax.mir.header import frame_in_dump, frame_in_yaml
 from mirtool.syntax.mir.shapes import mir_shapes
@@ -58,10 +58,6 @@ class MirModule(Module):
             if re.compile(r"\s*+---\s+\|").match(self.source.text, start):
                 return LlvmModule(self.source, start, end, self.title)
         return LlvmModule(self.source, self.start, self.start, self.title)
-
-    @cached_property
-    def ir_definitions(self) -> dict[str, LlvmDefinition]:
-        return {definition.name: definition for definition in self.ir.definitions()}
 
     def _documents(self) -> Iterator["MirDefinition"]:
         text, starts = self.source.text, self._document_starts
@@ -136,14 +132,21 @@ class MirDefinition(Definition):
         self._dumped_properties = dumped_properties  # None unless it is in a log.
 
     @property
+    def source(self) -> Definition | None:
+        return self.module.ir.definition(self.name)
+
+    @property
     def signature(self) -> Signature:
-        in_ir = self.module.ir_definitions.get(self.name)
-        return in_ir.signature if in_ir else Signature({})
+        return self.source.signature if self.source else Signature({})
 
     @cached_property
     def frame(self) -> MachineFrame:
         read = frame_in_yaml if self._dumped_properties is None else frame_in_dump
         return read(self.module.source.text[slice(*self._header)])
+
+    @property
+    def has_body(self) -> bool:
+        return not _ONLY_SPACE.fullmatch(self.module.source.text, *self._body)
 
     @property
     def _is_in_full(self) -> bool:

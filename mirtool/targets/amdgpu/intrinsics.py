@@ -3,7 +3,8 @@
 import re
 from functools import cache
 
-from mirtool.targets.amdgpu import rules
+from mirtool.targets.amdgpu import accesses, rules
+from mirtool.targets.amdgpu.formulas import FORMULAS
 from mirtool.targets.common import intrinsics
 from mirtool.targets.description import Description, Effect, each, llvm_flags, stem_in
 from mirtool.targets.rules import ATOMIC, PRIVATE_LOAD
@@ -26,7 +27,16 @@ _ENTRIES = {
     "wqm.demote": Description("demote", control="kill"),
     **each("s.barrier s.barrier.signal", Description("barrier")),
     **each("s.barrier.wait wave.barrier sched.barrier sched.group.barrier iglp.opt", Description("nop")),
-    "unreachable": Description("nop"),
+    **each("unreachable s.waitcnt s.nop s.sleep s.setprio s.dcache.inv s.dcache.wb", Description("nop")),
+    **{
+        f"s.wait.{name}cnt": Description("nop")
+        for name in ("bvh", "ds", "exp", "km", "load", "sample", "store")
+    },
+    **{name: Description(name) for name in ("fmed3", "fract", "fmul.legacy")},
+    "fmad.ftz": Description("fmad"),
+    "class": Description("is.fpclass"),
+    "alignbit": Description("fshr"),
+    **each("exp exp.compr", Description("export")),
     # Lanes that control flow has turned off
     **each("wwm strict.wwm", Description("strict.wwm", control="whole_wave")),
     **each("wqm softwqm strict.wqm init.exec init.exec.from.input", Description(control="whole_wave")),
@@ -86,4 +96,8 @@ def describe(name: str) -> Description:
         entry = Description(divergence=rules.WAVE_STATE if "u" in letters else None)
     elif "p" in letters and stem not in _ENTRIES and not re.match(MISSED_BY_LLVM, name):
         entry = entry._replace(divergence=None)
-    return intrinsics.with_llvm_flags(entry, f"amdgcn.{stem or name}", letters)
+    entry = intrinsics.with_llvm_flags(entry, f"amdgcn.{stem or name}", letters)
+    access = accesses.access_of_intrinsic(stem or name) if entry.effects or "buffer" in stem else None
+    return entry._replace(
+        formula=FORMULAS.get(entry.operation), access=access, segment="buffer" * ("buffer" in stem)
+    )

@@ -5,10 +5,11 @@ from functools import reduce
 from operator import or_
 
 from mirtool.ir.model import Instruction, Value
+from mirtool.ir.module import MachineFrame, Signature
 from mirtool.ir.operands import FrameIndex, Integer, Symbol
-from mirtool.ir.types import BOOLEAN
+from mirtool.ir.types import BOOLEAN, Type
 from mirtool.targets import lane_bits
-from mirtool.targets.amdgpu import opcodes, registers, rules
+from mirtool.targets.amdgpu import abi, opcodes, registers, rules
 from mirtool.targets.amdgpu.subtarget import (
     FLAT,
     GLOBAL,
@@ -20,6 +21,7 @@ from mirtool.targets.amdgpu.subtarget import (
 from mirtool.targets.amdgpu.target import Amdgpu
 from mirtool.targets.base import Bank
 from mirtool.targets.description import Effect
+from mirtool.targets.launch import CallingConvention, LaunchBounds
 from mirtool.targets.machine import MachineTarget, MaskSyntax, WaveSizeClaim
 from mirtool.targets.rules import ASSEMBLY, PRIVATE_LOAD, UNKNOWN_OPCODE, Rank, Rule, always_uniform, source
 
@@ -47,6 +49,42 @@ class AmdgpuMachine(Amdgpu, MachineTarget):
 
     def width(self, value: Value) -> int:
         return registers.width_of_class(value.register_class) or self.layout.width(value.type)
+
+    def subregister(self, name: str) -> tuple[int, int] | None:
+        return registers.subregister(name)
+
+    @property
+    def clears_high_half(self) -> bool:
+        return self.subtarget.generation < 10
+
+    @property
+    def scalar_offset_unit(self) -> int:
+        return 4 if self.subtarget.generation in (6, 7) else 1
+
+    @property
+    def has_known_convention(self) -> bool:
+        unusual = ("amdgpu_cs_chain", "amdgpu_cs_chain_preserve", "amdgpu_gfx_whole_wave")
+        return (
+            self.subtarget.generation > 0
+            and self.function.definition.signature.attributes.keys().isdisjoint(unusual)
+        )
+
+    def launch_bounds(self) -> LaunchBounds:
+        return super().launch_bounds()._replace(wave_size=self.wave_size)
+
+    def register_parts(self, type: Type) -> list[int]:
+        return [width for _, width in abi.register_parts(type, self.layout)]
+
+    def calling_convention(self, signature: Signature | None = None) -> CallingConvention:
+        definition, module = self.function.definition, self.function.definition.module.ir
+        convention = abi.Convention(
+            signature or definition.signature, self.layout, self.subtarget, self.system
+        )
+        if signature:
+            return convention.of(MachineFrame(), module, ())
+        source = definition.source if "amdgpu_ps" in definition.signature.attributes else None
+        is_used = [bool(argument.users) for argument in source.parse().arguments] if source else []
+        return convention.of(definition.frame, module, is_used)
 
     def may_alias(self, first: int | None, second: int | None) -> bool:
         return may_alias(first, second)

@@ -7,7 +7,8 @@ that there is of `V_ADD_U32`, `V_ADD_U` and `V_ADD`.
 import re
 from functools import cache
 
-from mirtool.targets.amdgpu import rules
+from mirtool.targets.amdgpu import accesses, alu, rules
+from mirtool.targets.amdgpu.formulas import FORMULAS
 from mirtool.targets.common.opcodes import MACHINE_OPCODES
 from mirtool.targets.description import Control, Description, Effect, each, effects_in, llvm_flags
 from mirtool.targets.rules import ATOMIC, PRIVATE_LOAD, Rule
@@ -43,24 +44,44 @@ _CONTROL = {
     "SI_KILL_TERMINATOR": Description("kill", None, _CONVERGENT, "kill", True, mask_operand=0),
     "SI_DEMOTE": Description("demote", None, _CONVERGENT, "kill", mask_operand=0),
 }
+_NO_CODE = """
+BUNDLE KILL S_NOP V_NOP S_CLAUSE S_DELAY_ALU S_INST_PREFETCH S_SET_INST_PREFETCH_DISTANCE S_DENORM_MODE
+WAVE_BARRIER SCHED_BARRIER SCHED_GROUP_BARRIER IGLP_OPT SI_MASKED_UNREACHABLE S_BARRIER_WAIT G_PREFETCH
+S_SET_GPR_IDX_OFF S_SETPRIO S_SLEEP S_ICACHE_INV
+"""
+_SAVES_EXEC = ("AND", "OR", "XOR", "NAND", "NOR", "XNOR", "ANDN1", "ANDN2", "ORN1", "ORN2")
 _SCALAR = {
-    **each("S_MOV S_MOV_IMM_PSEUDO", Description("copy", "copy")),
-    **{f"S_{name}": Description(name.lower()) for name in ("AND", "OR", "XOR", "NAND", "NOR", "XNOR", "NOT")},
-    **{f"S_{name}N2": Description(f"{name.lower()}n2") for name in ("AND", "OR")},
-    "S_CSELECT": Description("select"),
+    **each("S_MOV S_MOV_IMM_PSEUDO", Description(divergence="copy")),
+    **{f"S_{name}_SAVEEXEC": Description(f"saveexec.{name.lower()}") for name in _SAVES_EXEC},
     "S_AND_SAVEEXEC": Description("saveexec.and", None, _CONVERGENT, mask_operand=0),
+    **each(_NO_CODE, Description("nop")),
+    **each("S_BARRIER S_BARRIER_SIGNAL_IMM", Description("barrier")),
+    **each("S_TRAP S_ENDPGM_TRAP SIMULATED_TRAP", Description("trap")),
+    **each("S_SETREG S_SETREG_IMM32", Description("set.mode")),
+    "S_SENDMSG": Description("amdgcn.s.sendmsg"),
+    "S_GETPC": Description("get.pc"),
+    **each("SI_PC_ADD_REL_OFFSET SI_PC_ADD_REL_OFFSET64", Description("pc.relative")),
+    **each("SI_INIT_M0 S_SET_GPR_IDX_ON", Description("set.m0")),
+    **each("SI_INIT_EXEC", Description("init.exec")),
+    **each("ENTER_STRICT_WWM ENTER_STRICT_WQM", Description("enter.strict")),
+    **each("EXIT_STRICT_WWM EXIT_STRICT_WQM", Description("exit.strict")),
+    **each("S_INVERSE_BALLOT", Description("inverse.ballot")),
+    "SI_EARLY_TERMINATE_SCC0": Description("terminate.scc0"),
+    **each("S_MOVRELS V_MOVRELS", Description("indexed.read")),
+    **each("S_MOVRELD V_MOVRELD", Description("indexed.write")),
+    "V_MOV_B32_indirect_read": Description("indexed.read"),
+    "V_MOV_B32_indirect_write": Description("indexed.write"),
 }
 _VECTOR = {
-    **each("V_MOV_B32 V_MOV_B64 V_MOV_PSEUDO WWM_COPY PRED_COPY", Description("copy", "copy")),
-    **each("V_CNDMASK V_CNDMASK_PSEUDO", Description("select", mask_operand=-1)),
-    "V_DIV_FMAS": Description("amdgcn.div.fmas", mask_operand=-1),
-    **each("V_ADDC V_ADD_CO_CI", Description("uadde", mask_operand=-1, writes_mask=True)),
-    **each("V_SUBB V_SUB_CO_CI", Description("usube", mask_operand=-1, writes_mask=True)),
-    **each("V_SUBBREV V_SUBREV_CO_CI", Description("rev.usube", mask_operand=-1, writes_mask=True)),
-    "V_ADD_CO": Description("uadd.with.overflow", writes_mask=True),
-    "V_SUB_CO": Description("usub.with.overflow", writes_mask=True),
-    "V_SUBREV_CO": Description("rev.usub.with.overflow", writes_mask=True),
-    "V_DIV_SCALE": Description("amdgcn.div.scale", writes_mask=True),
+    **each("V_MOV_B32 V_MOV_B64 V_MOV_PSEUDO", Description(divergence="copy")),
+    **each("WWM_COPY PRED_COPY", Description("copy", "copy")),
+    **each("WQM SOFT_WQM STRICT_WQM STRICT_WWM", Description("whole.copy")),
+    **each("V_CNDMASK V_CNDMASK_PSEUDO V_DIV_FMAS", Description(mask_operand=-1)),
+    **each(
+        "V_ADDC V_ADD_CO_CI V_SUBB V_SUB_CO_CI V_SUBBREV V_SUBREV_CO_CI",
+        Description(mask_operand=-1, writes_mask=True),
+    ),
+    **each("V_ADD_CO V_SUB_CO V_SUBREV_CO V_DIV_SCALE", Description(writes_mask=True)),
     **each("V_MAD_U64_U32 V_MAD_CO_U64_U32 G_AMDGPU_MAD_U64_U32", Description("umad64", writes_mask=True)),
     **each("V_MAD_I64_I32 V_MAD_CO_I64_I32 G_AMDGPU_MAD_I64_I32", Description("smad64", writes_mask=True)),
     **each("G_AMDGPU_READANYLANE G_AMDGPU_COPY_SCC_VCC", Description("any_lane")),
@@ -70,15 +91,42 @@ _VECTOR = {
     "V_MBCNT_LO": Description("amdgcn.mbcnt.lo", rules.LANE_NUMBER),
     "V_MBCNT_HI": Description("amdgcn.mbcnt.hi", rules.LANE_NUMBER),
     "V_SET_INACTIVE": _across_lanes("set.inactive", rules.INACTIVE_LANES),
+    **{
+        f"V_{name.upper()}": Description(f"amdgcn.{name}")
+        for name in ("permlane16", "permlanex16", "permlane64")
+    },
+    **{f"V_PERMLANE{n}_SWAP": Description(f"amdgcn.permlane{n}.swap") for n in (16, 32)},
+    **{f"DS_{name.upper()}": Description(f"amdgcn.ds.{name}") for name in ("permute", "bpermute", "swizzle")},
+    **each("SI_PS_LIVE SI_LIVE_MASK", Description("amdgcn.ps.live")),
+    **each("EXP EXP_DONE", Description("export")),
 }
-_ENTRIES = MACHINE_OPCODES | _CONTROL | _SCALAR | _VECTOR
+_GENERIC = {
+    f"G_AMDGPU_{name}": Description(operation)
+    for name, operation in {
+        **{"FFBH_U32": "ffbh", "FFBL_B32": "ffbl", "RCP_IFLAG": "amdgcn.rcp", "CLAMP": "clamp"},
+        **{"FMED3": "fmed3", "SMED3": "smed3", "UMED3": "umed3", "CVT_PK_I16_I32": "amdgcn.cvt.pk.i16"},
+        **{"FMIN_LEGACY": "fmin.legacy", "FMAX_LEGACY": "fmax.legacy", "COPY_VCC_SCC": "trunc"},
+        **{"S_MUL_U64_U32": "umul32", "S_MUL_I64_I32": "smul32", "WAVE_ADDRESS": "wave.address"},
+        **{f"CVT_F32_UBYTE{k}": f"ubyte{k}" for k in range(4)},
+    }.items()
+}
+_ENTRIES = MACHINE_OPCODES | _CONTROL | _SCALAR | _VECTOR | _GENERIC
 
 # What whole families have in common. The first pattern that matches the start of a name holds.
 _FAMILIES = {
-    r"S_(?:ENDPGM|SETPC|SET_PC|ADD_PC|CODE_END)|SI_(?:TCRETURN|CS_CHAIN_TC)"
+    r"S_SETPC_B64_return": _terminator("ret", "return"),
+    r"SI_TCRETURN": _terminator("tail.call", "return"),
+    r"S_WAIT|(?:BUFFER|GLOBAL)_(?:GL\d_INV|WB|INV)|S_DCACHE_": Description("nop"),
+    r"[SV]_INDIRECT_REG_WRITE": Description("indexed.insert"),
+    r"SI_INDIRECT_(?:SRC|DST)": Description("indexed.by.lane"),
+    r"V_INDIRECT_REG_READ": Description("indexed.extract"),
+    r"SI_SPILL_\w+_SAVE": Description("spill"),
+    r"SI_SPILL_S\d+_RESTORE": Description("reload"),
+    r"SI_SPILL_\w+_RESTORE": Description("reload", PRIVATE_LOAD),
+    r"S_(?:ENDPGM|SETPC|SET_PC|ADD_PC|CODE_END)|SI_CS_CHAIN_TC"
     r"|\w*WHOLE_WAVE_FUNC_RETURN": _terminator("", "return"),
     r"S_CBRANCH_(?![GI]_FORK|JOIN)|S_SUBVECTOR_LOOP|SI_(?:BR_UNDEF|MASK_BRANCH)": _terminator("", "branch"),
-    r"SI_KILL_F32": Description(effects=_CONVERGENT, control="kill"),
+    r"SI_KILL_F32": Description("kill.compare", effects=_CONVERGENT, control="kill"),
     r"V_CMPS?X": Description(effects=_CONVERGENT, writes_mask=True),
     r"V_CMP": Description(writes_mask=True),
     r"SI_(?:PS_LIVE|LIVE_MASK)|\w*ADDTID": Description(divergence=rules.LANE_NUMBER),
@@ -91,7 +139,7 @@ _FAMILIES = {
         "", rules.CROSS_LANE
     ),
     r"(?!ATOMIC_FENCE)\w*ATOMIC|DS_\w*(?:_RTN|ORDERED)": Description(divergence=ATOMIC),
-    r"SI_(?:BLOCK_)?SPILL_\w*[AV]\d+_RESTORE|SCRATCH_LOAD": Description(divergence=PRIVATE_LOAD),
+    r"SI_BLOCK_SPILL_\w+_RESTORE|SCRATCH_LOAD": Description(divergence=PRIVATE_LOAD),
     r"G_AMDGPU_LOAD_D16|(?:FLAT|GLOBAL|CLUSTER)_LOAD": Description(divergence="load"),
     r"G_INTRINSIC(?:_CONVERGENT)?(?:_W_SIDE_EFFECTS)?$|G_AMDGPU_INTRIN_IMAGE": Description(divergence="call"),
     r"\w*_(?:BARRIER|WAVE_REDUCE|SAVEEXEC)|IMAGE_(?:GET_LOD|(?:SAMPLE|GATHER4)(?!\w*_(?:L|LZ|C?D)_))"
@@ -110,14 +158,21 @@ def table_name(opcode: str) -> str:
     return re.split(r"_(?:[a-z]|[BFIUV]?\d|B?F\d|DWORD)", opcode, maxsplit=1)[0]
 
 
+def _keys(stem: str, types: tuple[str, ...]) -> tuple[str, ...]:
+    return ("_".join([stem, *types]), f"{stem}_{types[0].rstrip('0123456789')}", stem) if types else (stem,)
+
+
 @cache
 def describe(opcode: str) -> Description:
     words = opcode.split("_")
     types = tuple(word for word in words if _TYPE.fullmatch(word))
     encoding = frozenset(word for word in words if word[:1].islower())
     stem = "_".join(word for word in words if word not in types and word not in encoding)
-    keys = ("_".join([stem, *types]), f"{stem}_{types[0].rstrip('0123456789')}", stem) if types else (stem,)
-    entry = next((_ENTRIES[key] for key in (opcode, *keys) if key in _ENTRIES), Description())
+    entry = next((_ENTRIES[key] for key in (opcode, *_keys(stem, types)) if key in _ENTRIES), Description())
+    if stem.startswith("V_PK_"):
+        stem, encoding = stem.replace("_PK", ""), encoding | {"packed"}
+    encoding |= {word.lower() for word in words if word in ("MIX", "MIXLO", "MIXHI", "DPP", "WWM", "WQM")}
+    entry = (alu.entry(_keys(stem, types), stem, types) or Description()).with_entry(entry)
     family = _FAMILY.match(opcode)
     entry = ([*_FAMILIES.values()][(family.lastindex or 0) - 1] if family else Description()).with_entry(
         entry
@@ -126,7 +181,7 @@ def describe(opcode: str) -> Description:
     letters = flags.get(opcode, flags.get(table_name(opcode)))
     is_known = letters is not None or entry.operation != ""
     is_generic = opcode.startswith("G_")
-    moves_lanes = not encoding.isdisjoint(("dpp", "dpp8")) or "DPP" in words
+    moves_lanes = not encoding.isdisjoint(("dpp", "dpp8"))
     divergence = entry.divergence
     if divergence is None or (divergence == "copy" and (moves_lanes or encoding & {"sdwa", "indirect"})):
         is_plain = is_generic or entry.operation == "debug"
@@ -143,7 +198,10 @@ def describe(opcode: str) -> Description:
         else "vector"
         if words[0] == "V"
         else "",
-        segment=words[0].lower() if words[0] in _SEGMENTS else "",
+        segment=words[0].lower() if words[0] in _SEGMENTS else "buffer" if "_BUFFER_" in opcode else "",
+        formula=FORMULAS.get(entry.operation),
+        halves=tuple(f"V_{half}" for half in opcode[7:].split("_X_")) if opcode.startswith("V_DUAL_") else (),
+        access=accesses.access_of(opcode) if "_BUFFER_" in opcode or words[0] in ("S", *_SEGMENTS) else None,
         types=types,
         encoding=encoding,
         is_known=is_known,

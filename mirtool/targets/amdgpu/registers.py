@@ -39,12 +39,24 @@ def width_of_class(register_class: str) -> int:
 
 
 @cache
+def subregister(name: str) -> tuple[int, int] | None:
+    """The lowest bit and the width of `sub2_sub3` or `sub1_hi16`."""
+    if not re.fullmatch(r"(?:sub\d\d?_)*(?:sub\d\d?|lo16|hi16)", name):
+        return None
+    numbers = [int(number) for number in re.findall(r"sub(\d+)", name)] or [0]
+    return 32 * numbers[0] + 16 * name.endswith("hi16"), 16 if name.endswith("16") and "sub16" not in name[
+        -5:
+    ] else 32 * len(numbers)
+
+
+@cache
 def physical_register(name: str) -> PhysicalRegister:
     """Its units have 32 bits."""
     if name in ("_", "$noreg"):
         return PhysicalRegister(name)
+    half = name[-4:-2] if name.endswith(("_lo16", "_hi16")) else ""
     numbered = tuple(f"${unit}" for unit in re.findall(r"(?:[sva]gpr|ttmp)\d+", name))
     units = (f"{name}_lo", f"{name}_hi") if name in _PAIRS else numbered or (name,)
     return PhysicalRegister(
-        name, units, name.startswith(("$vgpr", "$agpr", "$lds_direct")), _ROLES.get(name, "")
+        name, units, name.startswith(("$vgpr", "$agpr", "$lds_direct")), _ROLES.get(name, ""), half
     )

@@ -12,6 +12,13 @@ LAYOUT = (
     "e-p:64:64-p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32"
     "-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-A5"
 )
+_NAMED = {
+    **dict.fromkeys(("tahiti", "pitcairn", "verde", "oland", "hainan"), 6),
+    **dict.fromkeys(("kaveri", "hawaii", "kabini", "mullins", "bonaire"), 7),
+    **dict.fromkeys(
+        ("carrizo", "iceland", "tonga", "fiji", "polaris10", "polaris11", "stoney", "tongapro"), 8
+    ),
+}
 
 
 def may_alias(first: int | None, second: int | None) -> bool:
@@ -57,8 +64,53 @@ class Subtarget:
         return max(self.required_wave_sizes, default=32 if self._has_wave32 else 64)
 
     @property
+    def generation(self) -> int:
+        """9 for gfx90a, and 10 for gfx1030. 0 if no processor is given."""
+        if self.cpu in _NAMED:
+            return _NAMED[self.cpu]
+        found = re.match(r"gfx(1\d|\d)", self.cpu)
+        return int(found[1]) if found else 0
+
+    @property
     def _has_wave32(self) -> bool:
-        return bool(re.match(r"gfx1\d", self.cpu))
+        return self.generation >= 10
+
+    @property
+    def _is_cdna3_or_later(self) -> bool:
+        return self.cpu.startswith(("gfx94", "gfx95", "gfx9-4"))
+
+    @property
+    def has_architected_scratch(self) -> bool:
+        return self.generation >= 11 or self._is_cdna3_or_later
+
+    @property
+    def uses_flat_scratch(self) -> bool:
+        """Whether the stack is reached by scratch instructions, and not through a buffer."""
+        return self.has_architected_scratch or bool(self._feature("enable-flat-scratch"))
+
+    @property
+    def stack_scale(self) -> int:
+        return 1 if self.uses_flat_scratch else self.wave_size
+
+    @property
+    def has_architected_ids(self) -> bool:
+        return self.generation >= 12 or bool(self._feature("architected-sgprs"))
+
+    @property
+    def packs_work_item_ids(self) -> bool:
+        return self.has_architected_scratch or self.cpu == "gfx90a"
+
+    @property
+    def pads_user_sgprs(self) -> bool:
+        return self.cpu in ("gfx1100", "gfx1102", "gfx11-generic") and self.wave_size == 32
+
+    @property
+    def preloads_arguments(self) -> bool:
+        return self._is_cdna3_or_later or self.cpu.startswith(("gfx90a", "gfx125"))
+
+    @property
+    def max_user_sgprs(self) -> int:
+        return 32 if self.cpu.startswith("gfx125") else 16
 
     @property
     def flat_scratch_holds_lane(self) -> bool:

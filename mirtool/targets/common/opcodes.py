@@ -67,6 +67,7 @@ MACHINE_OPCODES = {
     **{opcode: Description(operation) for opcode, operation in _RENAMED.items()},
     **each("PHI G_PHI", Description("phi")),
     "COPY": Description("copy", "copy"),
+    **{name: Description(name.lower()) for name in ("REG_SEQUENCE", "INSERT_SUBREG")},
     **each("IMPLICIT_DEF G_IMPLICIT_DEF", Description("undefined")),
     **each("G_CONSTANT G_FCONSTANT", Description("constant")),
     **each(

@@ -1,0 +1,81 @@
+"""The one address space that all memory lies in, and the objects that are placed in it.
+
+    below 2^47   global memory: buffers for pointer arguments, variables, and what loaded pointers lead to
+    LOCAL        the work-group's local memory. Its variables come first
+    PRIVATE      each thread's private memory, 2^32 bytes apart. The function's stack comes first
+
+A flat pointer into local or private memory is its aperture plus the short pointer, as on the hardware.
+"""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from mirtool.sim.values.lanes import Flags, Lanes
+
+LOCAL = 0x1000_0000 << 32
+PRIVATE = 0x2000_0000 << 32
+MAX_THREADS = 1024
+
+DISPATCH_PACKET, QUEUE, KERNEL_SEGMENT = (0x4000_0000_0000 + (k << 32) for k in range(3))
+CODE = 0x4800_0000_0000  # Functions, and slots of the global offset table.
+VARIABLES = 0x5000_0000_0000
+VARIABLE_SPACING = 1 << 34
+LOADED_BUFFERS = 0x6000_0000_0000
+
+LOCAL_VARIABLES_END = 1 << 20
+STACK_POINTER = 0x2000  # On entry to a function that is not a kernel. Its stack arguments lie just above.
+FRAMES = 0x4000
+STACK_END = 0x18000  # The back end assumes that private addresses have few bits.
+CALLER_BUFFER_SIZE = 0x400
+PRIVATE_END = STACK_END + 32 * CALLER_BUFFER_SIZE
+
+
+class Allocation(NamedTuple):
+    start: int
+    end: int
+    is_constant: bool = False
+
+
+class Allocations:
+    """The allocas and variables of one run. Private ones go by their flat address, which all threads
+    share."""
+
+    def __init__(self) -> None:
+        self._all: list[Allocation] = []
+        self._starts: list[int] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._all)
+
+    def add(self, allocation: Allocation) -> None:
+        """It replaces those that it overlaps, which belonged to a call that has returned."""
+        kept = (each for each in self._all if each.end < allocation.start or each.start > allocation.end)
+        self._all = sorted([*kept, allocation])
+        self._starts = [each.start for each in self._all]
+
+    def leaves_object(self, base: Lanes, first: Lanes, size: int) -> Flags:
+        """Whether `base` is in an object, and the `size` bytes from `first` on are not all in that one."""
+        start, end = self._nearest(base)
+        return (start <= base) & (base <= end) & ((first < start) | (first > end - size))
+
+    def is_outside(self, address: Lanes) -> Flags:
+        start, end = self._nearest(address)
+        return (address < start) | (address >= end)
+
+    def _nearest(self, address: Lanes) -> tuple[Lanes, Lanes]:
+        """The bounds of the last object that starts at or before it."""
+        if isinstance(address, int):
+            return self._all[bisect_right(self._starts, address) - 1][:2]
+        starts, ends = np.array([each[:2] for each in self._all], np.uint64).T
+        index = np.searchsorted(starts, address, "right") - 1
+        return starts[index], ends[index]
+
+    def size_at(self, start: int) -> int:
+        """0 unless an object starts there."""
+        return next((each.end - start for each in self._all if each.start == start), 0)
+
+    def is_constant(self, address: int) -> bool:
+        found = self._all[bisect_right(self._starts, address) - 1]
+        return found.is_constant and found.start <= address < found.end

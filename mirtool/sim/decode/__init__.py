@@ -1,0 +1,1 @@
+"""Turn instructions into steps. One handler serves an operation in every dialect that has it."""

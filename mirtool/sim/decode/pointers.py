@@ -1,0 +1,169 @@
+"""Address arithmetic, and room on the stack."""
+
+from mirtool.ir.layout import align_up
+from mirtool.ir.operands import Integer
+from mirtool.ir.types import Type
+from mirtool.sim import access, addresses
+from mirtool.sim.decode.arithmetic import elementwise
+from mirtool.sim.decode.site import Site, handles, nothing
+from mirtool.sim.memory import UNDEFINED, WRITTEN
+from mirtool.sim.program import Action
+from mirtool.sim.values import integers, lanes
+from mirtool.sim.values.bits import Bits, concatenate
+from mirtool.sim.wave import Wave
+
+_MAX_CLEARED = 1 << 10
+
+
+def offset_by(pointer: Bits, offset: Bits) -> Bits:
+    """Only the low bits of a fat pointer are its offset."""
+    if offset.width >= pointer.width:
+        return pointer + offset.zext(pointer.width)
+    return concatenate(
+        [pointer.field(0, offset.width) + offset, pointer.field(offset.width, pointer.width - offset.width)]
+    )
+
+
+@handles("ptr_add")
+def _pointer_sum(site: Site) -> Action:
+    return elementwise(site, offset_by)
+
+
+@handles("ptrmask")
+def _pointer_mask(site: Site) -> Action:
+    return elementwise(site, lambda pointer, mask: pointer & ~(~mask).zext(pointer.width))
+
+
+@handles("getelementptr")
+def _element_pointer(site: Site) -> Action:
+    layout, flags, pointer = site.layout, site.instruction.flags, site.output.type.scalar
+    width, segment = layout.index_width(pointer), site.program.target.segments.get(pointer.address_space)
+    is_inside = "inbounds" in flags
+    wraps = ["nsw"] * (is_inside or "nusw" in flags) + ["nuw"] * ("nuw" in flags)
+    # The back end takes an index into the stack at its word, even if the offset would wrap back into its
+    # object.
+    limits = wraps + ["nsw"] * (segment == "private" and site.program.mode.is_reference)
+    multiply, add = (integers.with_poison(integers.FUNCTIONS[name], name, limits) for name in ("mul", "add"))
+    terms: list[tuple[int, int]] = []  # For each index, what it is multiplied by and what is added.
+    type = Type("array", elements=(site.instruction.element_type,))
+    for index in site.instruction.operands[1:]:
+        index = next(iter(getattr(index, "elements", ())), index)
+        field = index.value if isinstance(index, Integer) and type.kind == "struct" else 0
+        terms.append(
+            (0, layout.offset(type, field)) if type.kind == "struct" else (layout.size(type.element(0)), 0)
+        )
+        type = type.element(field)
+
+    def address(base: Bits, *indices: Bits) -> Bits:
+        total = None
+        for index, (scale, fixed) in zip(indices, terms, strict=True):
+            term, factor = index.sext(width), Bits(width, scale & lanes.ones(width))
+            if not scale:
+                term = term.of(fixed)
+            elif scale > 1:  # An index that is much narrower than an address cannot overflow it.
+                is_safe = index.width + scale.bit_length() < width and "nuw" not in wraps
+                term = term * factor if is_safe else multiply(term, factor)
+            total = term if total is None else add(total, term)
+        if total is None:
+            return base
+        result = offset_by(base, total)
+        if wraps:
+            went_down = result.field(0, width).below(base.field(0, width))
+            result = integers.poisoned(
+                result, went_down if "nuw" in wraps else went_down ^ total.field(width - 1, 1)
+            )
+        return result
+
+    compute, (base, *_), result = elementwise(site, address), site.inputs, site.output
+    if not (
+        is_inside
+        and site.program.mode.is_reference
+        and segment
+        and len(result.widths) == 1
+        and width == result.width
+    ):
+        return compute
+
+    def checked(wave: Wave) -> None:
+        compute(wave)
+        if wave.run.allocations:
+            new = result.read(wave)
+            first, last = (access.flat(each.data, segment) for each in (base.read(wave), new))
+            if lanes.any_set(has_left := wave.run.allocations.leaves_object(first, last, 0)):
+                result.write(wave, new.marked(has_left, "poison"))
+
+    return checked
+
+
+def _allocated(site: Site, wave: Wave, start: int, size: int) -> list[Bits]:
+    if start + size > addresses.STACK_END:
+        raise site.cannot_run(
+            f"it needs more than {addresses.STACK_END - addresses.FRAMES >> 10} KiB of stack"
+        )
+    wave.run.allocations.add(
+        addresses.Allocation(addresses.PRIVATE + start, addresses.PRIVATE + start + size)
+    )
+    is_flat = site.program.target.segments.get(site.output.type.address_space) == "flat"
+    return [Bits(site.output.width, start + addresses.PRIVATE * is_flat)]
+
+
+@handles("alloca dyn_stackalloc")
+def _alloca(site: Site) -> Action:
+    """A gap follows each, so that a pointer just past one is not taken for the next."""
+    site.kind = "constant"
+    element = 1 if site.is_machine else site.layout.size(site.instruction.element_type)
+    alignment = max(
+        site.number(1) if site.is_machine else int(site.instruction.attachment("align")[:9] or 0), 16
+    )
+    counts = site.inputs[:1]
+
+    def allocate(wave: Wave) -> list[Bits]:
+        count = (
+            wave.decided(counts[0].read(wave), "undefined behaviour", "its size is undefined")
+            if counts
+            else 1
+        )
+        size = element * (count if isinstance(count, int) else int(count[wave.active].max(initial=0)))
+        start = align_up(wave.stack_top, alignment)
+        wave.stack_top = start + size + 16
+        return _allocated(site, wave, start, size)
+
+    return site.computing(allocate)
+
+
+@handles("stacksave")
+def _save_stack(site: Site) -> Action:
+    return site.computing(lambda wave: [Bits(site.output.width, wave.stack_top)])
+
+
+handles("stackrestore lifetime.start")(lambda _: nothing)
+
+
+@handles("lifetime.end")
+def _end_of_life(site: Site) -> Action:
+    """What an object held is undefined afterwards, since the back end may give its room to another."""
+    if site.is_machine or not site.program.mode.is_reference:
+        return nothing
+    pointer = site.inputs[-1]
+    segment = site.program.target.segments.get(pointer.type.address_space, "flat")
+
+    def action(wave: Wave) -> None:
+        address = pointer.read(wave)
+        size = wave.run.allocations.size_at(access.flat(lanes.at(address.data, wave.first_lane), segment))
+        if 0 < size <= _MAX_CLEARED and not address.shadow:
+            cells = lanes.as_array(1 << WRITTEN | 255 << UNDEFINED, size)[None]
+            access.Location(wave, address, size, access.Rules(segment)).write(cells)
+
+    return action
+
+
+@handles("amdgcn.is.shared amdgcn.is.private")
+def _is_in_segment(site: Site) -> Action:
+    aperture = Bits(32, (addresses.LOCAL if site.operation.endswith("shared") else addresses.PRIVATE) >> 32)
+    return elementwise(site, lambda pointer: pointer.field(32, 32).equals(aperture))
+
+
+@handles("wave.address")
+def _lane_address(site: Site) -> Action:
+    shift = Bits(32, site.decoder.convention.stack_scale.bit_length() - 1)
+    return elementwise(site, lambda pointer: pointer >> shift)

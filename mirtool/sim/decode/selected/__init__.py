@@ -1,0 +1,1 @@
+"""The steps of selected instructions, whose operands lie as their encodings have them."""

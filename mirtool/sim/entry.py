@@ -1,0 +1,201 @@
+"""Give a wave what it finds on entry: its arguments, its ids, and the memory that the runtime fills."""
+
+from functools import partial
+
+import numpy as np
+
+from mirtool.ir.module import Parameter, Signature
+from mirtool.ir.types import OPAQUE, Type, integer
+from mirtool.sim import access, addresses, memory, passing
+from mirtool.sim.decode import promises
+from mirtool.sim.decode.constants import scalars_of
+from mirtool.sim.decode.memory import fields_of
+from mirtool.sim.inputs import fingerprint
+from mirtool.sim.launch import Input, Launch
+from mirtool.sim.program import Program
+from mirtool.sim.values import lanes
+from mirtool.sim.values.bits import Bits, concatenate
+from mirtool.sim.wave import Wave
+from mirtool.targets.launch import CallingConvention
+from mirtool.targets.machine import MachineTarget
+
+_OUTGOING = 0x1000  # Until the frame is laid out, a callee's stack arguments must not lie on the caller's.
+
+
+class Entry:
+    """Of one program. The inputs have the names and types that `reference` gives them."""
+
+    def __init__(self, program: Program, reference: Program) -> None:
+        self.program = program
+        self._reference = reference
+        self._target = target = program.target
+        self._signature: Signature = program.function.definition.signature
+        self._is_kernel = getattr(target, "is_kernel", False)
+        self._segment = target.kernel_segment()
+        self._convention = (
+            target.calling_convention() if isinstance(target, MachineTarget) else CallingConvention()
+        )
+        self._has_convention = program.function.definition.source is not None
+        # MIR that is compared with LLVM IR gets only what the convention promises.
+        self._takes_registers = reference.function.is_machine
+
+    def start(self, wave: Wave) -> None:
+        program, launch = self.program, wave.launch
+        wave.step = next(program.all_steps())
+        given = [
+            self._argument(launch, position, each) for position, each in enumerate(self._signature.parameters)
+        ]
+        if (
+            program.function.is_machine
+            or "kernel segment" in program.features
+            or any("byref" in p.attributes for p in self._signature.parameters)
+        ):
+            self._fill_segment(wave, given)
+        values = [[*map(wave.own_part, each.values)] for each in given]
+        if isinstance(self._target, MachineTarget):
+            self._start_machine(wave, values, self._target)
+            return
+        for position, (place, check, scalars) in enumerate(
+            zip(program.parameters, program.checks, values, strict=True)
+        ):
+            pointer = self._in_memory(wave, position)
+            place.write_all(wave, pointer or (check(wave, scalars) if check else scalars))
+
+    def _argument(self, launch: Launch, position: int, own: Parameter) -> Input:
+        reference = self._reference.function
+        parameters = reference.definition.signature.parameters
+        parameter = parameters[position] if position < len(parameters) else own
+        name = (
+            reference.arguments[position].name
+            if position < len(reference.arguments)
+            else parameter.text.split()[-1]
+        )
+        is_uniform = (
+            self._is_kernel or "inreg" in parameter.attributes or bool(self._target.why_all_uniform())
+        )
+        type = parameter.type
+        if copied := parameter.attributes.get("byref" if self._is_kernel else "byval"):
+            type = reference.definition.module.ir.parse_type(copied)
+        shares = launch.options.may_alias and type.kind == "pointer"
+        found = launch.input(
+            str(position), name, type, scalars_of(type), is_uniform, 0 if shares else position
+        )
+        for low, high in promises.ranges_in(parameter.attributes.get("range", ""))[
+            : name not in launch.options.given
+        ]:
+            size = (high - low) % (1 << found.values[0].width)
+            for k, x in enumerate(found.values if size else ()):
+                found.values[k] = Bits(x.width, (x - x.of(low)).data % size) + x.of(low)
+        return found
+
+    def _in_memory(self, wave: Wave, position: int, offset: int | None = None) -> list[Bits]:
+        """The pointer of an argument that is passed as a copy in memory. Empty for any other."""
+        parameter = self._signature.parameters[position]
+        width = self._target.layout.width(parameter.type)
+        if "byref" in parameter.attributes and self._is_kernel and self._segment:
+            return [
+                Bits(width, addresses.KERNEL_SEGMENT + self._segment.offsets[position] & lanes.ones(width))
+            ]
+        if "byval" not in parameter.attributes or self._is_kernel:
+            return []
+        given = wave.launch.inputs[str(position)]
+        size = self._target.layout.size(given.type)
+        if offset is None:
+            offset, wave.stack_top = (
+                wave.stack_top - addresses.STACK_POINTER,
+                wave.stack_top + (size // 256 + 1) * 256,
+            )
+        start = addresses.STACK_POINTER + offset
+        wave.run.allocations.add(
+            addresses.Allocation(addresses.PRIVATE + start, addresses.PRIVATE + start + size)
+        )
+        for low, scalars in self._fields(given):
+            access.store(wave, Bits(32, start + low), [*map(wave.own_part, scalars)], access.Rules("private"))
+        is_flat = self._target.segments.get(parameter.type.address_space) == "flat"
+        return [Bits(width, start + addresses.PRIVATE * is_flat)]
+
+    def _fields(self, given: Input) -> list[tuple[int, list[Bits]]]:
+        scalars = iter(given.values)
+        return [
+            (offset, [next(scalars) for _ in scalars_of(type)])
+            for offset, type in fields_of(given.type, self._target.layout)
+            if scalars_of(type)
+        ]
+
+    def _fill_segment(self, wave: Wave, given: list[Input]) -> None:
+        launch, segment = wave.launch, self._segment
+        if segment is None or launch.has_segment:
+            return
+        launch.has_segment = True
+        for offset, argument in zip(segment.offsets, given, strict=False):
+            for low, scalars in self._fields(argument):
+                whole = concatenate(memory.whole_bytes(scalars, lambda width: Bits(width, 0)))
+                launch.image.write(
+                    addresses.KERNEL_SEGMENT + offset + low,
+                    lanes.at(whole.data, 0).to_bytes(whole.width // 8, "little"),
+                )
+        launch.write_fields(addresses.KERNEL_SEGMENT, segment.fields)
+        launch.write_fields(addresses.DISPATCH_PACKET, segment.dispatch_fields)
+        launch.write_fields(addresses.QUEUE, segment.queue_fields)
+
+    # Machine IR
+
+    def _start_machine(self, wave: Wave, values: list[list[Bits]], target: MachineTarget) -> None:
+        wave.entry_register = partial(self._register, wave)
+        passer = passing.Passer(target, target.layout.width)
+        for position, locations in enumerate(self._convention.arguments):
+            if not (locations and self._in_memory(wave, position, locations[0].offset)):
+                passer.write(
+                    wave,
+                    self._signature.parameters[position],
+                    locations,
+                    values[position],
+                    addresses.STACK_POINTER,
+                )
+
+    def _register(self, wave: Wave, unit: str) -> Bits | None:
+        """What a register holds that the function reads before it writes it."""
+        launch, convention = wave.launch, self._convention
+        if unit in ("$sgpr32", "$sp_reg") and self._has_convention:
+            top = addresses.STACK_POINTER + _OUTGOING * ("frame indices" in self.program.features)
+            return Bits(32, top * convention.stack_scale)
+        if unit in convention.preloaded:
+            start = np.array([addresses.KERNEL_SEGMENT + convention.preloaded[unit]], np.uint64)
+            cells = launch.image.read(start, launch.image.locate(start, 4), launch.untyped_filler(4))
+            return wave.run.memory.decode(cells, [32])[0]
+        fields = (
+            [each for each in convention.special if unit in each.units]
+            if self._has_convention and unit not in launch.options.given
+            else []
+        )
+        if fields:
+            parts = (
+                launch.special(each.content, wave.index) >> 32 * each.units.index(unit) << each.low
+                for each in fields
+            )
+            return Bits(32, sum(parts) & lanes.ones(32))
+        return self._register_input(wave, unit) if self._takes_registers else None
+
+    def _register_input(self, wave: Wave, unit: str) -> Bits:
+        """Of a function with no LLVM IR. Its type is that of the value that it is copied to."""
+        type, part = self._reference.register_types.get(unit, (OPAQUE, 0))
+        is_uniform, number = not unit.startswith(("$vgpr", "$agpr")), fingerprint(unit) % 24
+        if type.kind != "pointer" or unit in wave.launch.options.given:
+            word: Type = integer(32)
+            return wave.own_part(wave.launch.input(unit, unit, word, [word], is_uniform, number).values[0])
+        first = next(
+            key
+            for key, found in self._reference.register_types.items()
+            if found == (type, 0) and _is_part(key, unit, part)
+        )
+        pointer = wave.launch.input(first, first, type, [type], is_uniform, fingerprint(first) % 24).values[0]
+        return wave.own_part(pointer.zext(32 * part + 32).field(32 * part, 32))
+
+
+def _is_part(first: str, unit: str, part: int) -> bool:
+    prefix = unit.rstrip("0123456789")
+    return (
+        first == unit
+        if not part
+        else unit[len(prefix) :].isdecimal() and first == f"{prefix}{int(unit[len(prefix) :]) - part}"
+    )

@@ -1,0 +1,166 @@
+"""Memory as bytes, for all lanes at once.
+
+It is sparse: a line of 256 bytes gets its place in a flat array when it is first touched. What it holds at
+first is an `Image`, which both sides of a comparison share. Each side's own writes lie over that.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mirtool.ir.model import Instruction
+from mirtool.sim.program import Unsupported
+from mirtool.sim.values.bits import Bits, Origin, concatenate, gravest, reshape, shadow_of
+from mirtool.sim.values.lanes import Lanes, as_array
+
+Cells = Any  # An array of uint64 with a row for each lane and a column for each byte.
+Indices = Any  # Where such bytes are in the flat array.
+Filler = Callable[[Lanes], Cells]  # From addresses to the bytes that start there.
+
+# A cell has a byte, and above it the three marks for each of its bits and the number of their origin.
+UNDEFINED, MADE_UP, POISON, WRITTEN, _ORIGIN = 8, 16, 24, 32, 33
+MARKS = 0xFFFFFF00
+MAX_BYTES = 1 << 26
+
+_LINE_BITS = 8
+_LINE = 1 << _LINE_BITS
+
+
+class _Lines(dict[int, int]):
+    def __missing__(self, line: int) -> int:
+        if len(self) << _LINE_BITS > MAX_BYTES:
+            raise Unsupported(f"the run uses more than {MAX_BYTES >> 20} MiB of memory")
+        start = self[line] = len(self) << _LINE_BITS
+        return start
+
+
+def _grown(array: Any, size: int) -> Any:
+    return (
+        array if size <= len(array) else np.concatenate([array, np.zeros(2 * size - len(array), array.dtype)])
+    )
+
+
+class Image:
+    """A byte gets its content when it is first read, from a filler that knows what type the reader
+    expects."""
+
+    def __init__(self) -> None:
+        self._lines = _Lines()
+        self.cells = np.zeros(1 << 12, np.uint16)  # 256 and the byte, or 0 if it is still open.
+
+    @property
+    def size(self) -> int:
+        return len(self._lines) << _LINE_BITS
+
+    def locate(self, starts: Lanes, size: int) -> Indices:
+        """`starts` is an array."""
+        offsets = starts & _LINE - 1
+        if size > 1 and int(offsets.max()) + size > _LINE:
+            each = (starts[:, None] + np.arange(size, dtype=np.uint64)).ravel()
+            return self.locate(each, 1).reshape(len(starts), size)
+        lines = np.array([*map(self._lines.__getitem__, (starts >> _LINE_BITS).tolist())])
+        self.cells = _grown(self.cells, self.size)
+        return (lines + offsets.astype(np.int64))[:, None] + np.arange(size)
+
+    def addresses_of(self, indices: Indices) -> Lanes:
+        lines = np.array([*self._lines], np.uint64)
+        return lines[indices >> _LINE_BITS] << _LINE_BITS | indices.astype(np.uint64) & _LINE - 1
+
+    def write(self, address: int, data: bytes) -> None:
+        if data:
+            indices = self.locate(np.array([address], np.uint64), len(data))
+            self.cells[indices] = np.frombuffer(data, np.uint8).astype(np.uint16) + 256
+
+    def read(self, starts: Lanes, indices: Indices, filler: Filler) -> Cells:
+        cells = self.cells[indices]
+        if not cells.all():
+            self.cells[indices] = np.where(cells, cells, filler(starts) + 256)
+            cells = self.cells[indices]  # Where lanes overlap, one of them has won.
+        return cells.astype(np.uint64) & 255
+
+
+class Access(NamedTuple):
+    """A load or a store of some threads. Only barriers order the accesses of different ones: see `epoch`."""
+
+    instruction: Instruction
+    threads: Any
+    indices: Indices
+    stored: Cells | None
+    epoch: int
+    position: int  # In the trace.
+
+
+class Memory:
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self._cells = np.zeros(0, np.uint64)
+        self._origins: dict[Origin | None, int] = {None: 0}
+        self.accesses: list[Access] = []  # Those that another thread could see.
+        self.results: list[Access] = []  # The stores to memory that outlives the function.
+
+    def written(self, indices: Indices) -> Cells:
+        """0 where this side has written nothing."""
+        self._cells = _grown(self._cells, self.image.size)
+        return self._cells[indices]
+
+    def write(self, indices: Indices, cells: Cells) -> None:
+        """Where lanes overlap, the last one wins."""
+        self._cells = _grown(self._cells, self.image.size)
+        self._cells[indices] = cells
+
+    def origin_in(self, cells: Cells) -> Origin | None:
+        origins = [*self._origins]
+        return gravest(origins[number] for number in np.unique(cells >> _ORIGIN).tolist())
+
+    def encode(self, parts: Sequence[Bits], size: int) -> Cells:
+        """Whole bytes, lowest first. It has one row if all lanes have the same, and else `size`."""
+        if len(parts) > 1 or parts[0].width > 64:
+            total = sum(part.width for part in parts)
+            parts = reshape(parts, [min(32, total - low) for low in range(0, total, 32)])
+        columns = []
+        for part in parts:
+            cells = bytes_of(part.data, part.width // 8) | 1 << WRITTEN
+            if part.shadow:
+                for marks, shift in zip(part.shadow[:3], (UNDEFINED, MADE_UP, POISON), strict=True):
+                    cells = cells | bytes_of(marks, part.width // 8) << shift
+                number = self._origins.setdefault(part.shadow.origin, len(self._origins))
+                cells = cells | np.where(cells >> MADE_UP & 255, np.uint64(number << _ORIGIN), 0)
+            columns.append(cells)
+        if len(columns) == 1:
+            return columns[0]
+        rows = size if any(len(column) > 1 for column in columns) else 1
+        return np.hstack([np.broadcast_to(column, (rows, column.shape[1])) for column in columns])
+
+    def decode(self, cells: Cells, widths: Sequence[int]) -> list[Bits]:
+        """The inverse of `encode`. The widths may add up to a little less than the bytes."""
+        size, is_marked = cells.shape[1], (cells & MARKS).any()
+        step = widths[0] // 8 if widths[0] in (8, 16, 32, 64) else 4
+        parts = []
+        for low in range(0, size, step):
+            own = cells[:, low : low + step]
+            shadow = None
+            if is_marked:
+                undefined, made_up, poison = (_joined(own >> shift) for shift in (UNDEFINED, MADE_UP, POISON))
+                shadow = shadow_of(undefined, made_up, poison, self.origin_in(own))
+            parts.append(Bits(8 * own.shape[1], _joined(own), shadow))
+        return reshape(parts, widths)
+
+
+_SHIFTS = np.arange(0, 64, 8, dtype=np.uint64)
+
+
+def bytes_of(numbers: Lanes, size: int) -> Cells:
+    """Up to 8 for each number."""
+    return as_array(numbers, 1)[:, None] >> _SHIFTS[:size] & 255
+
+
+def _joined(cells: Cells) -> Lanes:
+    numbers = ((cells & 255) << _SHIFTS[: cells.shape[1]]).sum(axis=1, dtype=np.uint64)
+    return int(numbers[0]) if len(numbers) == 1 else numbers
+
+
+def whole_bytes(parts: Sequence[Bits], padding: Callable[[int], Bits]) -> Sequence[Bits]:
+    """With `padding` for the bits up to the next byte."""
+    missing = -sum(part.width for part in parts) % 8
+    return [concatenate([*parts, padding(missing)])] if missing else parts

@@ -1,0 +1,207 @@
+"""The kinds of place that a step can read and write.
+
+  vector  A value for each lane, written in active lanes only.
+  scalar  One value for the wave. It is overwritten whatever EXEC is, so waiting lanes lose theirs.
+  mask    A bit for each lane, but in a scalar register, so it is always written whole.
+
+In LLVM IR every value is a vector, which is what the code means. The hardware is thriftier.
+"""
+
+from collections.abc import Callable, Sequence
+
+from mirtool.ir.model import Value
+from mirtool.ir.types import BOOLEAN, Type
+from mirtool.sim.program import Bank, Place
+from mirtool.sim.values import lanes
+from mirtool.sim.values.bits import Bits, ballot, blend, concatenate, lane_bits, reshape
+from mirtool.sim.wave import Wave
+
+
+class Register(Place):
+    """Each scalar has a cell in the wave. Physical registers overlap by sharing cells."""
+
+    def __init__(
+        self,
+        name: str,
+        type: Type,
+        keys: Sequence[str],
+        widths: Sequence[int],
+        bank: Bank,
+        value: Value | None = None,
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.keys = keys
+        self.widths = widths
+        self.bank = bank
+        self.value = value
+
+    def part(self, first: int, count: int, type: Type) -> "Register":
+        keys, widths = self.keys[first : first + count], self.widths[first : first + count]
+        return self.__class__(self.name, type, keys, widths, self.bank, self.value)
+
+    def _cell(self, wave: Wave, key: str, width: int) -> Bits:
+        return wave.registers.get(key) or wave.first_content(key, width, self.bank == "scalar")
+
+    def read_all(self, wave: Wave) -> list[Bits]:
+        return [self._cell(wave, key, width) for key, width in zip(self.keys, self.widths, strict=True)]
+
+    def read(self, wave: Wave) -> Bits:
+        if len(self.keys) == 1:
+            return wave.registers.get(self.keys[0]) or self._cell(wave, self.keys[0], self.widths[0])
+        return concatenate(self.read_all(wave))
+
+    def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
+        for key, scalar in zip(self.keys, scalars, strict=True):
+            self._put(wave, key, scalar)
+
+    def write(self, wave: Wave, whole: Bits) -> None:
+        if len(self.keys) == 1:
+            self._put(wave, self.keys[0], whole)
+        else:
+            self.write_all(wave, reshape([whole], self.widths))
+
+    def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
+        if self.bank == "scalar":
+            wave.registers[key] = scalar.lane(wave.first_lane)
+        elif wave.is_whole:
+            wave.registers[key] = scalar
+        elif wave.exec:
+            wave.registers[key] = blend(wave.active, scalar, self._cell(wave, key, scalar.width))
+
+
+class SsaValue(Register):
+    """No lane reads one before it has written it, so the other lanes need no garbage."""
+
+    def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
+        old = None if wave.exec == wave.launched else wave.registers.get(key)
+        wave.registers[key] = blend(wave.active, scalar, old) if old else scalar
+
+
+class InferredScalar(Register):
+    """If its lanes do differ, then our inference has missed something that llc would know."""
+
+    def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
+        first = scalar.lane(wave.first_lane)
+        if lanes.mask_of(scalar.data != first.data, wave.size) & wave.exec:
+            first = blend(wave.active, scalar, self._cell(wave, key, scalar.width))
+        wave.registers[key] = first
+
+
+class _Wrapper(Place):
+    def __init__(self, base: Place, type: Type, widths: Sequence[int]) -> None:
+        self.base = base
+        self.type = type
+        self.widths = widths
+        self.name, self.bank, self.keys, self.value = base.name, base.bank, base.keys, base.value
+
+
+class View(_Wrapper):
+    """The bits of another place from `low` on, cut into other scalars.
+
+    Bits beyond its end are garbage. A write makes its other bits `rest`: "kept", "zero" or "garbage".
+    """
+
+    def __init__(
+        self, base: Place, type: Type, widths: Sequence[int], low: int = 0, rest: str = "garbage"
+    ) -> None:
+        super().__init__(base, type, widths)
+        self._low = low
+        self._rest = rest
+        self._above = base.width - low - sum(widths)
+
+    def read_all(self, wave: Wave) -> list[Bits]:
+        scalars = self.base.read_all(wave)
+        if self._above < 0:
+            scalars = [*scalars, wave.garbage(-self._above, self.bank == "scalar")]
+        return reshape(scalars, [self._low, *self.widths])[1:] if self._low else reshape(scalars, self.widths)
+
+    def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
+        if self._rest == "kept":
+            old = self.base.read(wave)
+            below, above = old.field(0, self._low), old.field(old.width - self._above, self._above)
+            scalars = [part for part in (below, *scalars, above) if part.width]
+        elif self._above > 0:
+            is_zero = self._rest == "zero"
+            scalars = [*scalars, Bits(self._above, 0) if is_zero else wave.garbage(self._above, True)]
+        self.base.write_all(wave, reshape(scalars, self.base.widths))
+
+
+class LaneBits(_Wrapper):
+    """A scalar, read as one boolean for each lane. A write leaves zeros or garbage for the inactive lanes."""
+
+    def __init__(self, base: Place, wave_size: int, *, clears: bool = False) -> None:
+        super().__init__(
+            base
+            if base.width == wave_size
+            else View(base, base.type, [wave_size], rest="kept" if base.width > wave_size else ""),
+            BOOLEAN,
+            [1],
+        )
+        self.whole = base
+        self.bank = "mask"
+        self._clears = clears
+
+    def read_all(self, wave: Wave) -> list[Bits]:
+        return [lane_bits(self.base.read(wave), wave.size)]
+
+    def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
+        active = Bits(wave.size, wave.exec)
+        mask = ballot(scalars[0], wave.size).moved(wave.size, lambda bits: bits & wave.exec)
+        self.base.write(
+            wave, mask if self._clears or wave.is_whole else mask | wave.garbage(wave.size, True) & ~active
+        )
+
+
+class Ballot(_Wrapper):
+    """A boolean of each lane, read as a mask."""
+
+    def __init__(self, base: Place, wave_size: int) -> None:
+        super().__init__(base, base.type, [wave_size])
+
+    def read_all(self, wave: Wave) -> list[Bits]:
+        return [wave.ballot(self.base.read(wave))]
+
+
+class Exec(Place):
+    bank = "scalar"
+    keys = ("$exec",)
+
+    def __init__(self, name: str, low: int, width: int) -> None:
+        self.name = name
+        self.widths = [width]
+        self._low = low
+
+    def read_all(self, wave: Wave) -> list[Bits]:
+        return [Bits(self.widths[0], wave.exec >> self._low & lanes.ones(self.widths[0]))]
+
+    def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
+        own = lanes.ones(self.widths[0]) << self._low
+        wave.set_exec(wave.exec & ~own | wave.decided_mask(scalars[0].lane(wave.first_lane)) << self._low)
+
+
+class Constant(Place):
+    """`content` is the scalars, or how to get them if they depend on the run, as an address does."""
+
+    bank = "scalar"
+
+    def __init__(
+        self,
+        name: str,
+        type: Type,
+        widths: Sequence[int],
+        content: Sequence[Bits] | Callable[[Wave], Sequence[Bits]],
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.widths = widths
+        self._content = content
+        self.number = (
+            content[0].data if not callable(content) and len(content) == 1 and not content[0].shadow else None
+        )
+
+    def read_all(self, wave: Wave) -> Sequence[Bits]:
+        return self._content(wave) if callable(self._content) else self._content
+
+    def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
+        """A null register drops what it is given."""

@@ -1,0 +1,1 @@
+"""What operations compute, for all lanes at once."""

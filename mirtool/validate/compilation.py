@@ -1,0 +1,89 @@
+"""A compilation to bisect: a log that the user gives, or one that we have llc write."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from mirtool.ir.module import Definition, Module
+from mirtool.ir.source import InputError, Source
+from mirtool.syntax import documents
+from mirtool.targets.base import TargetOptions
+from mirtool.validate.bisect import Bisection, bisect
+from mirtool.validate.llvm_tools import Llvm
+from mirtool.validate.stages import Crash, Pass, Stage, crash_in, histories
+
+LOG_NAME = "<llc>"
+
+
+class Compilation:
+    """`command` is llc with its flags, and is empty for a log."""
+
+    def __init__(
+        self, modules: Sequence[Module], flags: Sequence[str], llvm: Llvm, target: TargetOptions
+    ) -> None:
+        self.source = source = modules[0].source
+        self._input, self._llvm, self._target = modules[0], llvm, target
+        self.command: list[str] = []
+        if any(module.title for module in modules):
+            if flags:
+                raise InputError("this is a log, so there is no llc to take the flags", source)
+            self.log = source
+        elif len(modules) > 1:
+            raise InputError("the file has several modules, and llc takes one", source)
+        else:
+            self.command = [llvm.program("llc"), *self._target_flags(flags), *flags]
+            self.log, modules = self._compile([])
+        self._histories = histories(modules)
+        self.crash: Crash | None = crash_in(self.log.text)
+
+    def _target_flags(self, flags: Sequence[str]) -> list[str]:
+        """llc's own default would be the machine that it runs on."""
+        has_triple = self._input.ir.triple or any(re.match("--?m(?:triple|arch)", flag) for flag in flags)
+        triple = self._target.triple or ("" if has_triple else "amdgcn-amd-amdhsa")
+        given = zip(("mtriple", "mcpu", "mattr"), self._target._replace(triple=triple), strict=True)
+        return ["-x=mir"] * self._input.is_machine + [f"-{flag}={value}" for flag, value in given if value]
+
+    def _compile(self, more: Sequence[str]) -> tuple[Source, list[Module]]:
+        status, text = self._llvm.run([*self.command, "-print-after-all", *more, "-o", "-"], self._input)
+        if "*** IR Dump " not in text:
+            raise self._llvm.failure(self.command[0], status, text, self.source)
+        log = Source(
+            text if not status or crash_in(text) else f"{text}\nerror: llc ended with status {status}\n",
+            LOG_NAME,
+        )
+        return log, documents.modules(log)
+
+    @cached_property
+    def functions(self) -> dict[str, Definition]:
+        """The first form of each."""
+        if self.command:
+            return {definition.name: definition for definition in self._input.definitions()}
+        return {name: stages[0].definition for name, stages in self._histories.items()}
+
+    def stages(self, name: str) -> list[Stage]:
+        """The later forms of a function."""
+        return self._histories.get(name, [])[not self.command :]
+
+    def first_pass(self, name: str) -> Pass | None:
+        """Of a log that starts after it, which leaves that pass untested."""
+        return None if self.command else next(iter(self._histories[name][0].passes), None)
+
+    def bisect(
+        self, name: str, *, runs: int | None = None, seed: int = 0, advance: Callable[[], None] = lambda: None
+    ) -> Bisection:
+        first = self.functions[name].parse()
+        result = bisect(first, self.stages(name), self._target, runs=runs, seed=seed, advance=advance)
+        if (
+            self.command
+            and result.blame
+            and len(result.blame.suspects) > 1
+            and not result.blame.before.is_machine
+        ):
+            # Whole modules, before each pass too, show what the dump of a loop or a region does not.
+            _, modules = self._compile(
+                ["-print-before-all", "-print-module-scope", f"-filter-print-funcs={name}"]
+            )
+            closer = bisect(first, histories(modules).get(name, []), self._target, runs=runs, seed=seed)
+            if closer.blame and 0 < len(closer.blame.suspects) < len(result.blame.suspects):
+                return closer
+        return result

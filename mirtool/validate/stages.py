@@ -1,0 +1,106 @@
+"""Read a log of passes as the history of each function."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mirtool.ir.module import Definition, Module
+
+_TITLE = re.compile(r"(After|Before|At Start)\s*(?:(.*) \(([-\w]+)\)|(.*?)(?: on (.*))?)")
+_BANNER = "*** IR Dump "
+_SKIPPED = re.compile(r" (?:omitted because no change|filtered out|ignored|invalidated)$")
+_ONLY_LOOK = ("verify", "machineverifier", "lcssa-verification", "VerifierPass", "DummyCGSCCPass")
+_LOWERS_DIVERGENCE = "amdgpu-global-isel-divergence-lowering"
+_NO_MEANING = re.compile(r"^\d+B\s|\b(?:killed|dead|renamable) |; (?:preds|predecessors).*", re.M)
+_CRASH = re.compile(r"""Running pass ['"](.*)['"] on (?:(?:function|module) ['"]@?(.*?)['"]|\w+)""")
+_COMPLAINT = re.compile(
+    r"^(?:LLVM ERROR: .*|.*: error: .*|error: .*|.*Assertion .* failed\."
+    r"|UNREACHABLE .*|\*\*\* Bad machine code.*)",
+    re.M,
+)
+
+
+class Pass(NamedTuple):
+    """`flag` is its name on LLVM's command line, or else its title. `instance` counts its earlier runs."""
+
+    flag: str
+    title: str
+    instance: int = 0
+
+
+class Stage(NamedTuple):
+    """One form of a function. `passes` lead to it from the form before. Only one of them need have changed
+    it."""
+
+    definition: Definition
+    passes: tuple[Pass, ...]
+    is_lowered: bool = False  # Whether generic MIR has been through divergence lowering.
+
+
+class Crash(NamedTuple):
+    title: str  # Of the pass, if the log says which.
+    function: str
+    message: str
+    last_dump: str  # Its title.
+
+
+def _text(definition: Definition) -> str:
+    text = definition.module.source.text[definition.start : definition.end]
+    return " ".join(_NO_MEANING.sub("", text).split())
+
+
+class _History:
+    def __init__(self) -> None:
+        self.stages: list[Stage] = []
+        self._text = ""
+        self._runs: Counter[str] = Counter()
+        self._is_lowered = False
+
+    def add(self, definition: Definition, ran: Sequence[tuple[str, str]]) -> None:
+        passes = []
+        for flag, title in dict.fromkeys(ran):
+            passes += [Pass(flag, title, self._runs[flag])] * (flag not in _ONLY_LOOK)
+            self._runs[flag] += 1
+            self._is_lowered |= flag == _LOWERS_DIVERGENCE
+        text = _text(definition)
+        is_lowered = self._is_lowered or "regbankselected" in definition.frame.properties
+        # A function that lacks only the lowering is changed by not getting it.
+        if text != self._text or (self.stages and is_lowered != self.stages[-1].is_lowered):
+            self.stages.append(Stage(definition, tuple(passes), is_lowered))
+            self._text = text
+
+
+def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
+    """Without the dumps that change nothing. A dump of a loop or a region counts toward the next whole
+    one."""
+    found: dict[str, _History] = {}
+    pending: list[tuple[str, str]] = []
+    for module in modules:
+        title = _TITLE.fullmatch(module.title.rstrip(": "))
+        if not title or _SKIPPED.search(module.title):
+            continue
+        if title[1] == "After":
+            pending.append((title[3] or title[4], title[2] or title[4]))
+        for definition in module.definitions():
+            found.setdefault(definition.name, _History()).add(definition, pending)
+        if module.definitions():
+            pending = []
+    return {name: history.stages for name, history in found.items()}
+
+
+def crash_in(log: str) -> Crash | None:
+    """From the stack dump or the error that ends a log. The innermost pass comes last."""
+    start = log.rfind(_BANNER)
+    tail = log[max(start, 0) :]
+    complaint, running = _COMPLAINT.search(tail), _CRASH.findall(tail)
+    if not (running or (complaint and start >= 0)):
+        return None
+    named = re.search(r"in function:? ([^\s)]+)", complaint[0]) if complaint else None
+    title, function = running[-1] if running else ("", named[1] if named else "")
+    return Crash(
+        title,
+        function,
+        complaint[0].strip()[:300] if complaint else "",
+        tail[len(_BANNER) :].partition(" ***")[0],
+    )

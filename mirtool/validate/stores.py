@@ -1,0 +1,197 @@
+"""Compare what two runs leave in memory: for each lane, the last value that it wrote to each byte."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from mirtool.ir.model import Instruction
+from mirtool.sim import addresses
+from mirtool.sim.memory import MADE_UP, POISON, UNDEFINED, WRITTEN, Access, Cells, Indices
+from mirtool.sim.values.bits import gravest
+from mirtool.sim.wave import Run
+from mirtool.validate.differences import Difference, Observation, surest
+
+_INDEX = (1 << 32) - 1
+_NONE = np.zeros(0, np.int64)
+
+
+class LastStores:
+    """A key is a thread and the index of a byte. They are in order."""
+
+    def __init__(self, run: Run, accesses: Sequence[Access]) -> None:
+        self.run = run
+        self.accesses = accesses
+        keys = np.concatenate(
+            [_NONE, *((a.threads.astype(np.int64)[:, None] << 32 | a.indices).ravel() for a in accesses)]
+        )
+        self.keys, last = np.unique(keys[::-1], return_index=True)
+        self._places = len(keys) - 1 - last
+        self.cells = np.concatenate(
+            [_NONE.astype(np.uint64), *(a.stored.ravel() for a in accesses if a.stored is not None)]
+        )[self._places]
+
+    def find(self, keys: Any) -> tuple[Any, Any]:
+        """Where each is, and whether it is."""
+        if not len(self.keys):
+            return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
+        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        return places, self.keys[places] == keys
+
+    def content(self, keys: Any) -> Cells:
+        """What the lane wrote, or else what is there in the end. 0 where nobody has looked."""
+        places, is_own = self.find(keys)
+        final = final_content(self.run, keys & _INDEX)
+        return np.where(is_own, self.cells[places], final) if len(self.keys) else final
+
+    def writer(self, key: int) -> Access | None:
+        (place,), (is_own,) = self.find(np.array([key]))
+        ends = np.cumsum([access.indices.size for access in self.accesses])
+        return self.accesses[int(np.searchsorted(ends, self._places[place], "right"))] if is_own else None
+
+
+def final_content(run: Run, indices: Indices) -> Cells:
+    written, initial = run.memory.written(indices), run.memory.image.cells[indices].astype(np.uint64)
+    return np.where(written, written, np.where(initial, initial & 255 | 1 << WRITTEN, 0))
+
+
+def _wrong_cells(expected: Cells, actual: Cells) -> tuple[Any, Any]:
+    """As `wrong_bits`. A byte that nobody has looked at may hold anything, so it matches nothing."""
+    differing = np.where((expected == 0) | (actual == 0), 255, expected ^ actual | actual >> POISON)
+    differing &= ~(expected >> UNDEFINED | expected >> POISON) & 255
+    return differing & ~((expected & ~(actual >> POISON << MADE_UP) | actual) >> MADE_UP) != 0, differing != 0
+
+
+def _ignored(expected: Run, actual: Run, indices: Indices) -> Any:
+    """A variable that only the module can see may lose its stores, if it also loses its loads."""
+    module, layout = expected.program.function.definition.module.ir, expected.program.target.layout
+    ignored = np.zeros(len(indices), bool)
+    for name in expected.variables.keys() - actual.variables.keys():
+        variable, start = module.variable(name), expected.variables[name]
+        if variable and variable.keywords & {"internal", "private"} and start < addresses.LOCAL:
+            where = expected.memory.image.addresses_of(indices)
+            ignored |= (where >= start) & (where < start + layout.size(variable.type))
+    return ignored
+
+
+def _observation(stores: LastStores, writer: Access | None, keys: Any) -> Observation | None:
+    if writer is None:
+        return None
+    memory, cells = stores.run.memory, stores.content(keys)
+    (value,) = memory.decode(np.where(cells, cells, 255 << UNDEFINED)[None], [8 * len(keys)])
+    address = int(memory.image.addresses_of(keys[:1] & _INDEX)[0])
+    return Observation(writer.instruction, "store", [value], address, position=writer.position)
+
+
+def _difference(old: LastStores, new: LastStores, key: int, is_sure: bool) -> Difference:
+    """It shows the part of the store that has the byte: all of it, or the four bytes around."""
+    writers = old.writer(key), new.writer(key)
+    access, thread, index = writers[1] or writers[0], key >> 32, key & _INDEX
+    assert access
+    row = access.indices[access.threads == thread][0]
+    start = int(np.flatnonzero(row == index)[0]) // 4 * 4
+    keys = thread << 32 | (row if len(row) <= 8 else row[start : start + 4])
+    expected, actual = (
+        _observation(side, writer, keys) for side, writer in zip((old, new), writers, strict=True)
+    )
+    origins = (side.run.memory.origin_in(side.content(np.array([key]))) for side in (old, new))
+    return Difference(
+        thread,
+        "value" if expected and actual else "presence",
+        expected,
+        actual,
+        None if is_sure else gravest(origins),
+        byte=index,
+    )
+
+
+def compare_stores(expected: Run, actual: Run, thread: int | None = None) -> Difference | None:
+    """Lanes take turns at an atomic, so for its bytes only the final value counts."""
+    atomics = {
+        event.instruction
+        for run in (expected, actual)
+        for events in run.events.values()
+        for event in events
+        if event.kind == "atomic"
+    }
+    old, new = LastStores(expected, expected.memory.results), LastStores(actual, actual.memory.results)
+    keys = old.keys if np.array_equal(old.keys, new.keys) else np.union1d(old.keys, new.keys)
+    if thread is not None:
+        keys = keys[keys >> 32 == thread]
+    if not len(keys):
+        return None
+    keys = keys[~_ignored(expected, actual, keys & _INDEX)]
+    shared = _indices_of(atomics, [*old.accesses, *new.accesses])
+    is_shared = np.isin(keys & _INDEX, shared) if atomics else np.zeros(len(keys), bool)
+    sides = [
+        np.where(is_shared, final_content(side.run, keys & _INDEX), side.content(keys)) for side in (old, new)
+    ]
+    found = []
+    for is_sure, wrong in zip((True, False), _wrong_cells(*sides), strict=True):
+        if wrong.any():
+            first = int(np.flatnonzero(wrong)[0])
+            difference = _difference(old, new, int(keys[first]), is_sure)
+            found.append(_in_the_end(difference, expected, actual) if is_shared[first] else difference)
+    return surest(found)
+
+
+def _indices_of(instructions: Collection[Instruction], accesses: Sequence[Access]) -> Indices:
+    return np.concatenate(
+        [_NONE, *(access.indices.ravel() for access in accesses if access.instruction in instructions)]
+    )
+
+
+def _in_the_end(difference: Difference, expected: Run, actual: Run) -> Difference:
+    shown = difference.expected or difference.actual
+    assert shown and shown.address is not None
+    indices = expected.memory.image.locate(np.array([shown.address], np.uint64), shown.operands[0].width // 8)
+
+    def final(run: Run, own: Observation | None) -> Observation:
+        return (own or shown)._replace(
+            operands=run.memory.decode(final_content(run, indices), [8 * indices.size])
+        )
+
+    sides = final(expected, difference.expected), final(actual, difference.actual)
+    origin = gravest(side.operands[0].marks.origin for side in sides)
+    return difference._replace(aspect="final value", expected=sides[0], actual=sides[1], origin=origin)
+
+
+def moved_across(expected: Run, actual: Run, counts: tuple[int, int], threads: Any) -> Access | None:
+    """A store of those threads that one side has made after this many, and the other makes only later."""
+    runs = (expected, actual)
+    early = [LastStores(run, run.memory.results[:count]) for run, count in zip(runs, counts, strict=True)]
+    if np.array_equal(early[0].keys, early[1].keys):
+        return None
+    for own, other in (early, early[::-1]):
+        keys = np.setdiff1d(own.keys[np.isin(own.keys >> 32, threads)], other.keys)
+        # If its own side overwrites it later, it may have been dropped, and not moved.
+        later = LastStores(own.run, own.run.memory.results[len(own.accesses) :])
+        keys = keys[LastStores(other.run, other.run.memory.results).find(keys)[1] & ~later.find(keys)[1]]
+        if len(keys):
+            return own.writer(int(keys[0]))
+    return None
+
+
+def first_race(run: Run, harmless: Collection[Instruction]) -> Instruction | None:
+    """A load of a byte that another thread stores to, with no barrier between."""
+    for epoch in range(run.epoch + 1):
+        accesses = [access for access in run.memory.accesses if access.epoch == epoch]
+        written = LastStores(run, [access for access in accesses if access.stored is not None]).keys
+        indices, first, counts = np.unique(written & _INDEX, return_index=True, return_counts=True)
+        for access in accesses if len(indices) else ():
+            if access.stored is None and access.instruction not in harmless:
+                places = np.minimum(np.searchsorted(indices, access.indices), len(indices) - 1)
+                is_other = (counts[places] > 1) | (
+                    written[first[places]] >> 32 != access.threads.astype(np.int64)[:, None]
+                )
+                if ((indices[places] == access.indices) & is_other).any():
+                    return access.instruction
+    return None
+
+
+def other_writer(run: Run, thread: int, index: int) -> Instruction | None:
+    """A store of another thread to that byte."""
+    stores = (
+        access for access in run.memory.results if (access.indices[access.threads != thread] == index).any()
+    )
+    return next((access.instruction for access in stores), None)

@@ -1,0 +1,135 @@
+"""Rewrites of LLVM IR, each with the verdict that it has to get."""
+
+import pytest
+from running import ir
+
+from mirtool import api
+
+G, L, P = "ptr addrspace(1)", "ptr addrspace(3)", "ptr addrspace(5)"
+HEADER = f"""
+@table = internal addrspace(1) constant [2 x i32] [i32 5, i32 6]
+@shared = internal addrspace(3) global [1024 x i32] poison
+declare void @elsewhere(i32) convergent
+define internal i32 @twice(i32 %v) {{
+  %r = shl i32 %v, 1
+  ret i32 %r
+}}
+define amdgpu_kernel void @f({G} %base, {G} %q, i32 %n, float %a, float %b) {{
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %p = getelementptr i32, {G} %base, i32 %id
+  %odd = trunc i32 %id to i1
+"""
+OUT = f"; store i32 %r, {G} %p"
+FLOAT_OUT = f"; store float %r, {G} %p"
+BARRIER = "call void @llvm.amdgcn.s.barrier()"
+EXCHANGE = (
+    f"%mine = getelementptr i32, {L} @shared, i32 %id; store i32 %id, {L} %mine; {{}}; "
+    f"%k = lshr i32 %id, 6; %theirs = getelementptr i32, {L} @shared, i32 %k; "
+    f"%r = load i32, {L} %theirs{OUT}"
+)
+BRANCH = "br i1 %odd, label %yes, label %no; yes:; {}; br label %end; no:; {}; br label %end; end:"
+DERIVATIVE = (
+    "%d = call float @llvm.amdgcn.image.getlod.1d.f32.f32(i32 1, float %a, <8 x i32> zeroinitializer, <4 "
+    "x i32> zeroinitializer, i1 0, i32 0, i32 0)"
+)
+
+RIGHT = [
+    (f"%r = mul i32 %id, 2{OUT}", f"%r = call i32 @twice(i32 %id){OUT}"),
+    (f"%r = load i32, {G} getelementptr (i32, {G} @table, i32 1){OUT}", f"%r = add i32 6, 0{OUT}"),
+    (
+        f"%s = alloca i32, addrspace(5); store i32 %id, {P} %s; %r = load i32, {P} %s{OUT}",
+        f"store i32 %id, {G} %p",
+    ),
+    (f"store i32 1, {G} %p; store i32 %n, {G} %p", f"store i32 %n, {G} %p"),
+    (f"store i32 65537, {G} %p", f"store <2 x i16> splat (i16 1), {G} %p"),
+    (f"%r = add nsw i32 %n, 1{OUT}", f"%r = add i32 %n, 1{OUT}"),
+    (f"%r = udiv i32 %n, %n{OUT}", f"store i32 1, {G} %p"),
+    (f"store i32 undef, {G} %p; store i32 1, {G} %q", f"store i32 1, {G} %q"),
+    (
+        f"%m = fmul contract float %a, %b; %r = fadd contract float %m, %a{FLOAT_OUT}",
+        f"%r = call float @llvm.fma.f32(float %a, float %b, float %a){FLOAT_OUT}",
+    ),
+    ("fence release; fence seq_cst", "fence seq_cst"),
+    (EXCHANGE.format(BARRIER), EXCHANGE.format(BARRIER)),
+    (f"%x = atomicrmw sub {G} %q, i32 1 monotonic", f"%x = atomicrmw add {G} %q, i32 -1 monotonic"),
+]
+WRONG = [
+    (f"%r = add i32 %n, 1{OUT}", f"%r = add nuw i32 %n, 1{OUT}"),
+    (f"%x = add nuw i32 %n, -1; %r = freeze i32 %x{OUT}", f"%r = add nuw i32 %n, -1{OUT}"),
+    (f"%r = fadd float %a, 0.0{FLOAT_OUT}", f"store float %a, {G} %p"),
+    (f"%r = and i32 %id, 63{OUT}", f"%r = and i32 %id, 31{OUT}"),
+    (
+        f"%r = call i32 @llvm.amdgcn.workgroup.id.y(){OUT}",
+        f"%r = call i32 @llvm.amdgcn.workgroup.id.z(){OUT}",
+    ),
+    (f"store i32 0, {G} %p", f"%c = icmp eq i32 %n, 123457; %r = zext i1 %c to i32{OUT}"),
+    (f"store i32 %n, {G} %p", f"%h = trunc i32 %n to i16; store i16 %h, {G} %p"),
+    (f"store volatile i32 1, {G} %p; store volatile i32 2, {G} %p", f"store volatile i32 2, {G} %p"),
+    (f"%x = atomicrmw add {G} %q, i32 1 seq_cst", f"%x = atomicrmw add {G} %q, i32 1 monotonic"),
+    (
+        f"%x = atomicrmw add {G} %q, i32 1 monotonic",
+        f"%x = load i32, {G} %q; %y = add i32 %x, 1; store i32 %y, {G} %q",
+    ),
+    (f"%x = atomicrmw add {G} %q, i32 1 monotonic", f"%x = atomicrmw add {G} %q, i32 2 monotonic"),
+    ("fence release", 'fence syncscope("workgroup") release'),
+    (BARRIER, BRANCH.format(BARRIER, BARRIER)),
+    ("call void @elsewhere(i32 %n)", "call void @elsewhere(i32 %id)"),
+    (
+        f"call void @llvm.amdgcn.kill(i1 %odd); store i32 1, {G} %p",
+        f"store i32 1, {G} %p; call void @llvm.amdgcn.kill(i1 %odd)",
+    ),
+    (
+        f"{DERIVATIVE}; " + BRANCH.format(f"store float %d, {G} %p", ""),
+        BRANCH.format(f"{DERIVATIVE}; store float %d, {G} %p", ""),
+    ),
+]
+UNDECIDED = [
+    (
+        "made up",
+        f"%r = call float @llvm.sin.f32(float %a){FLOAT_OUT}",
+        f"%r = call float @llvm.amdgcn.sin.f32(float %a){FLOAT_OUT}",
+    ),
+    (
+        "race",
+        f"store i32 %id, {G} %q; %r = load i32, {G} %q{OUT}",
+        f"store i32 %id, {G} %q; store i32 %id, {G} %p",
+    ),
+    ("address", f"%s = alloca i32, addrspace(5); %r = ptrtoint {P} %s to i32{OUT}", f"store i32 4, {G} %p"),
+    ("not comparable", f"store i32 1, {G} %p; {BARRIER}", f"{BARRIER}; store i32 1, {G} %p"),
+    ("undefined behaviour", f"store i32 1, {G} poison", ""),
+    ("nothing compared", "%r = add i32 %n, 1", ""),
+]
+
+
+def verify(before, after):
+    return api.verify(
+        *(ir(HEADER + body.replace("; ", "\n") + "\nret void\n}\n") for body in (before, after))
+    )
+
+
+@pytest.mark.parametrize(("before", "after"), RIGHT)
+def test_a_right_rewrite_passes(before, after):
+    assert verify(before, after).outcome == "passed"
+
+
+@pytest.mark.parametrize(("before", "after"), WRONG)
+def test_a_wrong_rewrite_has_a_counterexample(before, after):
+    assert verify(before, after).outcome == "counterexample"
+
+
+@pytest.mark.parametrize(("reason", "before", "after"), UNDECIDED)
+def test_what_rests_on_a_choice_of_ours_is_undecided(reason, before, after):
+    result = verify(before, after)
+    assert (result.outcome, result.obstacle.reason) == ("undecided", reason)
+
+
+def test_the_control_flow_intrinsics_have_to_wake_their_lanes():
+    start = (
+        "%if = call {i1, i64} @llvm.amdgcn.if.i64(i1 %odd); %c = extractvalue {i1, i64} %if, 0; "
+        "%m = extractvalue {i1, i64} %if, 1; "
+    )
+    plain = BRANCH.format(f"store i32 1, {G} %p", "")
+    annotated = start + plain.replace("%odd", "%c")
+    assert verify(plain, annotated + "; call void @llvm.amdgcn.end.cf.i64(i64 %m)").outcome == "passed"
+    assert verify(plain, annotated).counterexample.ending == "lost lanes"
