@@ -160,7 +160,9 @@ def bisection_text(result: Bisection, compilation: Compilation, paint: Paint = p
         )
     notes, last = [], result.last
     head += f": {result.agreed} of {values.count(result.stages, 'stage')} agreed"
-    if last and last.obstacle:
+    if not result.stages:
+        head += ", since no later dump has it"
+    elif last and last.obstacle:
         head += f", but not the last: {obstacle_text(last.obstacle)}"
         head += f"\n  {values.at(last.obstacle.instruction)}" if last.obstacle.instruction else ""
     elif last:

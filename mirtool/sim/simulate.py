@@ -7,7 +7,8 @@ from itertools import islice
 from mirtool.ir.model import Function
 from mirtool.ir.source import InputError
 from mirtool.sim.decode.function import decode
-from mirtool.sim.program import CannotRun, Mode, Place, Program
+from mirtool.sim.places import Register
+from mirtool.sim.program import Bank, CannotRun, Mode, Place, Program
 from mirtool.sim.trials import Trials, wave_size_of
 from mirtool.sim.values.bits import concatenate
 from mirtool.sim.values.lanes import lanes_in, ones
@@ -100,8 +101,24 @@ def _named(program: Program, name: str) -> Place:
     return program.places[name]
 
 
+def _argument_in_ir(program: Program, name: str) -> Place | None:
+    """MIR gets it in registers or in memory, and has no name for it."""
+    name, definition = f"%{name.removeprefix('%')}", program.function.definition
+    for parameter in definition.signature.parameters if definition.source else ():
+        if parameter.text.split()[-1] == name and name not in program.places:
+            bank: Bank = (
+                "scalar"
+                if program.target.launch_bounds().is_kernel or "inreg" in parameter.attributes
+                else "vector"
+            )
+            return Register(
+                name, parameter.type, (), [program.target.layout.width(parameter.type) or 64], bank
+            )
+    return None
+
+
 def _fix(program: Program, name: str, numbers: Sequence[int], lanes: int) -> tuple[str, Sequence[int]]:
-    place, source = _named(program, name), program.function.source
+    place, source = _argument_in_ir(program, name) or _named(program, name), program.function.source
     if place.value and place not in program.parameters:
         step = next((step for step in program.all_steps() if place in step.outputs), None)
         if step and step.kind == "copy" and step.inputs[0].name[0] == "$":

@@ -52,6 +52,11 @@ def source_from_bytes(data: bytes, name: str) -> Source:
     if len(data) > MAX_FILE_BYTES:
         raise too_large(name)
     _refuse_binary(data, name)
+    if b"\x1b" in data and (colour := re.search(rb"(?m)^\x1b\[[\d;]*m", data)):
+        line = data.count(b"\n", 0, colour.start()) + 1
+        raise InputError(
+            "this line has a terminal's colour codes", Source("", name), line, hint="save it without them"
+        )
     return Source(decode(data), name)
 
 

@@ -50,7 +50,7 @@ class Bisection:
     def outcome(self) -> Literal["passed", "counterexample", "undecided"]:
         if self.blame:
             return "counterexample"
-        return "passed" if not self.stages or (self.last and self.last.outcome == "passed") else "undecided"
+        return "passed" if self.last and self.last.outcome == "passed" else "undecided"
 
 
 class _Search:
@@ -197,7 +197,7 @@ def bisect(
 ) -> Bisection:
     """`advance` is called as each stage is done with."""
     if not stages:
-        return Bisection(first, 0)
+        return Bisection(first, 0, last=Verification(first, seed, obstacle=Obstacle("after", "missing")))
     try:
         return _Search(first, stages, target, seed, advance).bisect(runs)
     except CannotRun as error:

@@ -56,6 +56,7 @@ class _History:
         self._text = ""
         self._runs: Counter[str] = Counter()
         self._is_lowered = False
+        self.unchanged: Stage | None = None  # The latest dump that changed nothing.
 
     def add(self, definition: Definition, ran: Sequence[tuple[str, str]]) -> None:
         passes = []
@@ -69,6 +70,8 @@ class _History:
         if text != self._text or (self.stages and is_lowered != self.stages[-1].is_lowered):
             self.stages.append(Stage(definition, tuple(passes), is_lowered))
             self._text = text
+        else:
+            self.unchanged = Stage(definition, tuple(passes), is_lowered)
 
 
 def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
@@ -83,9 +86,19 @@ def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
         if title[1] == "After":
             pending.append((title[3] or title[4], title[2] or title[4]))
         for definition in module.definitions():
+            if (
+                module.is_machine
+                and not definition.mentions("Machine code for function")
+                and not definition.mentions("body:")
+            ):
+                raise module.source.error_on(
+                    definition.line, "this dump lacks the line '# Machine code for function'"
+                )
             found.setdefault(definition.name, _History()).add(definition, pending)
         if module.definitions():
             pending = []
+    for history in found.values():  # A function that no pass changes is still compared once.
+        history.stages += [history.unchanged] if history.unchanged and len(history.stages) == 1 else []
     return {name: history.stages for name, history in found.items()}
 
 

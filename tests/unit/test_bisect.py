@@ -107,6 +107,18 @@ def test_the_titles_of_the_new_pass_manager():
     ]
 
 
+def test_a_function_has_to_be_seen_twice_to_pass():
+    assert (suspects(log()), suspects(log(("a", ir())))) == ("undecided", "passed")
+
+
+@pytest.mark.parametrize(("damage", "message"), [("#\xa0", "lacks the line"), ("\x1b[32m# ", "colour codes")])
+def test_a_dump_that_cannot_be_read_is_never_passed_over(damage, message):
+    with pytest.raises(api.InputError, match=message):
+        suspects(
+            log(("a", SWAPPED), ("b", machine(RETURN).replace("# Machine ", f"{damage}Machine\xa0"))).encode()
+        )
+
+
 def test_a_log_that_never_shows_the_module_blames_no_machine_pass():
     first = "define i32 @f() #0 {\n  %r = call i32 @llvm.amdgcn.wavefrontsize()\n  ret i32 %r\n}\n"
     text = f"*** IR Dump After A (a) ***\n{first}*** IR Dump After B (b) ***\n{machine(RETURN)}"
