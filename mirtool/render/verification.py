@@ -33,7 +33,13 @@ _OBSTACLES = {
     "broken control flow": "BEFORE is already wrong: "
     "under its own EXEC masks, a lane does not do what it does alone",
 }
-_ERASED = {"ordering": "orderings and scopes", "fence": "fences", "barrier": "barriers", "kill": "kills"}
+_ERASED = {
+    "hint": "waits and sleeps",
+    "ordering": "orderings and scopes",
+    "fence": "fences",
+    "barrier": "barriers",
+    "kill": "kills",
+}
 _VERBS = {"store": "stores", "return": "returns", "export": "exports"}
 
 

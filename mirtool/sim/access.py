@@ -140,6 +140,10 @@ class Location:
         run.memory.write(rows(self.indices), rows(cells))
         if run.program.mode.is_reference:
             self._record(run.memory.accesses, self.is_private ^ True, cells)
+        if "unknown loads" in run.program.features:
+            wave.changes = (
+                wave.changes + lanes.from_flags(wave.active & (self.is_private ^ True)) * self._size
+            )
         self._record(run.memory.results, self.is_own ^ True, cells)
 
     def observe(self, kind: str, detail: str, operands: Sequence[Bits]) -> None:

@@ -35,7 +35,9 @@ class Event(NamedTuple):
     """
 
     instruction: Instruction
-    kind: Literal["load", "store", "atomic", "fence", "barrier", "kill", "export", "unknown", "return"]
+    kind: Literal[
+        "load", "store", "atomic", "fence", "barrier", "kill", "export", "hint", "unknown", "return"
+    ]
     detail: str
     lanes: int
     operands: Sequence[Bits]
@@ -110,6 +112,7 @@ class Wave:
         self.depth = 0  # Of calls.
         self.frame = self.stack_top = addresses.FRAMES + 0x1110 * launch.options.moves_objects
         self.counts: dict[str, Lanes] = {}  # How often each lane has run each unknown operation.
+        self.changes: Lanes = 0  # How much each lane has written that an unknown load might find.
         self.events = run.events.setdefault(index, [])
         self._marks_undefined = run.program.mode.is_reference
         self._seed = launch.recipe.noise("garbage", index)

@@ -158,9 +158,7 @@ def _has_virtual_registers(program: Program) -> bool:
 
 def _erased(before: Program, after: Program) -> frozenset[str]:
     """The kinds of event that the two cannot be expected to share."""
-    if not (before.function.is_machine or after.function.is_machine):
-        return frozenset()
-    erased = {"kill"}
+    erased = {"kill", "hint"} if before.function.is_machine or after.function.is_machine else set()
     if before.function.is_machine != after.function.is_machine:
         erased.add("ordering")
     if not (_has_virtual_registers(before) and _has_virtual_registers(after)):

@@ -1,7 +1,9 @@
 """Rewrites of LLVM IR, each with the verdict that it has to get."""
 
+from textwrap import indent
+
 import pytest
-from running import ir
+from running import AMDGPU, ir
 
 from mirtool import api
 
@@ -22,6 +24,7 @@ entry:
 """
 OUT = f"; store i32 %r, {G} %p"
 FLOAT_OUT = f"; store float %r, {G} %p"
+PEEK = f"%r = call i32 @peek({G} %q) memory(read)"
 BARRIER = "call void @llvm.amdgcn.s.barrier()"
 EXCHANGE = (
     f"%mine = getelementptr i32, {L} @shared, i32 %id; store i32 %id, {L} %mine; {{}}; "
@@ -72,6 +75,7 @@ WRONG = [
         f"%x = load i32, {G} %q; %y = add i32 %x, 1; store i32 %y, {G} %q",
     ),
     (f"%x = atomicrmw add {G} %q, i32 1 monotonic", f"%x = atomicrmw add {G} %q, i32 2 monotonic"),
+    ("call void @llvm.amdgcn.s.waitcnt(i32 0)", ""),
     ("fence release", 'fence syncscope("workgroup") release'),
     (BARRIER, BRANCH.format(BARRIER, BARRIER)),
     ("call void @elsewhere(i32 %n)", "call void @elsewhere(i32 %id)"),
@@ -97,6 +101,7 @@ UNDECIDED = [
     ),
     ("address", f"%s = alloca i32, addrspace(5); %r = ptrtoint {P} %s to i32{OUT}", f"store i32 4, {G} %p"),
     ("not comparable", f"store i32 1, {G} %p; {BARRIER}", f"{BARRIER}; store i32 1, {G} %p"),
+    ("made up", f"{PEEK}; store i32 1, {G} %q{OUT}", f"store i32 1, {G} %q; {PEEK}{OUT}"),
     ("undefined behaviour", f"store i32 1, {G} poison", ""),
     ("nothing compared", "%r = add i32 %n, 1", ""),
 ]
@@ -133,3 +138,12 @@ def test_the_control_flow_intrinsics_have_to_wake_their_lanes():
     annotated = start + plain.replace("%odd", "%c")
     assert verify(plain, annotated + "; call void @llvm.amdgcn.end.cf.i64(i64 %m)").outcome == "passed"
     assert verify(plain, annotated).counterexample.ending == "lost lanes"
+
+
+@pytest.mark.parametrize(("mask", "outcome"), [(255, "passed"), (511, "counterexample")])
+def test_a_result_has_to_be_extended_as_promised(mask, outcome):
+    function = "define zeroext i8 @f(i32 %x) #0 {\n  %r = trunc i32 %x to i8\n  ret i8 %r\n}\n"
+    module = AMDGPU + function + 'attributes #0 = { "target-cpu"="gfx900" }\n'
+    body = f"  bb.0:\n    $vgpr0 = V_AND_B32_e32 {mask}, $vgpr0\n    SI_RETURN implicit $vgpr0\n"
+    machine = f"--- |\n{indent(module, '  ')}...\n---\nname: f\nbody: |\n{body}...\n"
+    assert api.verify(api.parse(module).function(), api.parse(machine).function()).outcome == outcome

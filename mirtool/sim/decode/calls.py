@@ -9,7 +9,7 @@ from functools import partial
 
 from mirtool.ir.module import Parameter, Signature
 from mirtool.ir.operands import Global, PhysicalRegister
-from mirtool.ir.types import OPAQUE, VOID
+from mirtool.ir.types import OPAQUE, VOID, integer
 from mirtool.sim import access, addresses, passing
 from mirtool.sim.decode import promises
 from mirtool.sim.decode.constants import scalars_of
@@ -168,6 +168,7 @@ def _machine_call(site: Site) -> Action:
             raise site.cannot_run("its callee returns its result through memory")
 
         def arguments(wave: Wave) -> list[Sequence[Bits]]:
+            _check_ids(site, wave, convention)
             base = (
                 addresses.STACK_POINTER
                 if is_tail
@@ -197,6 +198,15 @@ def _machine_call(site: Site) -> Action:
     return call
 
 
+def _check_ids(site: Site, wave: Wave, convention: CallingConvention) -> None:
+    """The callee's LLVM IR gets its ids from the launch, and so would hide wrong ones in the registers."""
+    for content, units, low in convention.special:
+        if ".id." in content and content in site.program.features and not units[0].startswith("$ttmp"):
+            passed = passing.unit(wave, units[0]).field(low, 10 if "workitem" in content else 32)
+            if wave.active_among(passed.data != wave.launch.special(content, wave.index)):
+                raise site.cannot_run(f"it does not pass its callee the right {content}")
+
+
 def _call_of_unknown_type(site: Site, name: str) -> Action:
     """With no LLVM IR, the registers that it lists are all there is to go by."""
     shape = site.instruction.shape
@@ -213,6 +223,16 @@ def _call_of_unknown_type(site: Site, name: str) -> Action:
 def _return(site: Site) -> Action:
     site.kind = "effect"
     return _machine_return(site) if site.is_machine else _ir_return(site)
+
+
+def _is_extended(signature: Signature) -> bool:
+    """Whether the caller may rely on all 32 bits of a narrower result."""
+    is_narrow = signature.result.kind == "integer" and signature.result.bits < 32
+    return is_narrow and not signature.attributes.keys().isdisjoint(("zeroext", "signext"))
+
+
+def _extended(result: Bits, signature: Signature) -> Bits:
+    return (result.sext if "signext" in signature.attributes else result.zext)(32).depending_on(result)
 
 
 def _ir_return(site: Site) -> Action:
@@ -239,7 +259,9 @@ def _ir_return(site: Site) -> Action:
                     "its lanes return different values in a scalar register",
                 )
         if scalars:
-            wave.observe("return", "", scalars)
+            wave.observe(
+                "return", "", [_extended(scalars[0], signature)] if _is_extended(signature) else scalars
+            )
         wave.finished |= wave.exec
         return "return"
 
@@ -274,7 +296,14 @@ def _machine_return(site: Site) -> Action:
             raise Stop("lost lanes", lost)
         if is_typed and not is_end:
             wave.observe(
-                "return", "", passer.read(wave, Parameter("", signature.result, {}), convention.results, 0)
+                "return",
+                "",
+                passer.read(
+                    wave,
+                    Parameter("", integer(32) if _is_extended(signature) else signature.result, {}),
+                    convention.results,
+                    0,
+                ),
             )
         elif site.inputs:
             wave.observe("return", "registers", [place.read(wave) for place in site.inputs])

@@ -14,7 +14,7 @@ from mirtool.sim.decode.site import Site, handles
 from mirtool.sim.places import View
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import integers, lanes
-from mirtool.sim.values.bits import Bits, blend, lane_bits
+from mirtool.sim.values.bits import Bits, Origin, blend, lane_bits
 from mirtool.sim.values.lanes import Lanes, lane_numbers, ones
 from mirtool.sim.wave import Wave
 
@@ -32,6 +32,7 @@ _SPECIAL = [
 def _special(site: Site) -> Action:
     site.kind = "source"
     name, width = site.operation, site.output.width
+    site.program.features.add(name)
     if name.startswith("workitem.id") and name[-1] != "x":
         site.program.features.add("more axes")
     if "kernarg" in name and not site.program.target.launch_bounds().is_kernel:
@@ -194,6 +195,8 @@ def _or_zero_if_off(wave: Wave, value: Bits, sources: Lanes) -> Bits:
 @handles("amdgcn.ds.bpermute amdgcn.ds.permute")
 def _permute(site: Site) -> Action:
     address, source, *offset = _sources(site)
+    is_intrinsic = bool(site.instruction.callee)
+    open_choice = Origin(site.instruction, "LLVM does not keep the 0 that a lane which is off gives", True)
     is_split = site.program.target.permutes_within_halves
 
     def permuted(wave: Wave) -> list[Bits]:
@@ -201,7 +204,8 @@ def _permute(site: Site) -> Action:
         own, value = lane_numbers(wave.size), source.read(wave)
         others = lanes.as_array(index.data % 32 | own & 32 if is_split else index.data % wave.size, wave.size)
         if site.operation.endswith("bpermute"):
-            return [_or_zero_if_off(wave, value, others).depending_on(index)]
+            fetched = _or_zero_if_off(wave, value, others).depending_on(index)
+            return [fetched.marked(~wave.active[others] & is_intrinsic, "made_up", open_choice)]
         result = value.of(0)
         for lane in lanes.lanes_in(wave.exec):
             result = blend(own == others[lane], value.lane(lane), result).depending_on(index.lane(lane))

@@ -15,7 +15,15 @@ from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, reshape, select
 from mirtool.sim.wave import Wave
 
-handles("nop debug")(lambda _: nothing)
+
+@handles("nop debug")
+def _no_code(site: Site) -> Action:
+    """A wait or a sleep does nothing here, but a pass on LLVM IR still has to keep it. llc adds its own."""
+    name = site.instruction.callee
+    if site.is_machine or not name.startswith("llvm.amdgcn.s.") or "barrier" in name:
+        return nothing
+    site.kind, operands = "effect", site.inputs
+    return lambda wave: wave.observe("hint", name, [operand.read(wave) for operand in operands])
 
 
 def fitted(source: Place, result: Place, places: MachinePlaces) -> tuple[Place, Place]:

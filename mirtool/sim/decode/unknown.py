@@ -49,6 +49,8 @@ class Unknown:
         self._is_divergent = is_divergent
         self._origin = Origin(site.instruction, "mirtool does not know what it computes")
         self._has_effects = bool(effects & (Effect.WRITES | Effect.OTHER))
+        if Effect.READS in effects and not self._has_effects:
+            site.program.features.add("unknown loads")
         site.kind = "effect" if self._has_effects else "source"
 
     def run(self, wave: Wave, operands: Sequence[Bits], widths: Sequence[int]) -> list[Bits]:
@@ -58,7 +60,12 @@ class Unknown:
             count = wave.counts.get(self._name, 0)
             wave.counts[self._name] = count + lanes.from_flags(wave.active)
             seed = lanes.scramble(seed, count if self._is_divergent else lanes.at(count, wave.first_lane))
+            wave.changes = wave.changes + lanes.from_flags(wave.active) * (Effect.WRITES in self._effects)
         else:
+            if Effect.READS in self._effects:  # So a store that moves across it changes its result.
+                seed = lanes.scramble(
+                    seed, wave.changes if self._is_divergent else lanes.at(wave.changes, wave.first_lane)
+                )
             words = (word for operand in operands for word in _words(operand))
             seed = lanes.scramble(
                 reduce(
