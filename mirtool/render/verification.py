@@ -6,9 +6,10 @@ from mirtool.render.json_format import Json, function_fields, instruction_fields
 from mirtool.render.style import Paint, Style, plain
 from mirtool.render.values import ENDINGS, at, count, optional_instruction, some
 from mirtool.sim.values.bits import Bits
+from mirtool.validate.counterexample import Counterexample
 from mirtool.validate.differences import Difference, Observation, wrong_bits
 from mirtool.validate.excuses import Obstacle
-from mirtool.validate.verify import Counterexample, Verification
+from mirtool.validate.verify import Verification
 from mirtool.validate.witness import Witness
 from mirtool.validate.wrong_values import WrongValue
 

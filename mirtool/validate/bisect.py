@@ -18,9 +18,10 @@ from mirtool.sim.wave import Run
 from mirtool.targets.base import TargetOptions
 from mirtool.targets.select import target_for
 from mirtool.validate import skips
+from mirtool.validate.counterexample import Counterexample
 from mirtool.validate.excuses import Obstacle
 from mirtool.validate.stages import Pass, Stage
-from mirtool.validate.verify import RUNS, Counterexample, Verification, Verifier, common_options, reference
+from mirtool.validate.verify import RUNS, Verification, Verifier, common_options, reference
 
 _RUNS_IN_BETWEEN = 8
 

@@ -4,6 +4,7 @@ Both run on the same inputs, and AFTER has to refine BEFORE. A pass is evidence,
 is proof, so a difference counts only once `excuses` has found nothing else to blame it on.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,56 +15,21 @@ from mirtool.analysis.cfg.dominators import dominator_tree
 from mirtool.analysis.cfg.wellformed import check_ssa
 from mirtool.ir.model import Block, Function, Instruction
 from mirtool.sim.decode.function import decode, has_explicit_exec
-from mirtool.sim.launch import Input, Launch
 from mirtool.sim.program import CannotRun, Mode, Program
 from mirtool.sim.schedule import default_bound
 from mirtool.sim.trials import Runner, Trials, wave_size_of
-from mirtool.sim.values.lanes import ones
-from mirtool.sim.wave import Ending, Run
+from mirtool.sim.wave import Run
 from mirtool.targets.base import FROM_FILE, TargetOptions
-from mirtool.validate import excuses, wrong_values
-from mirtool.validate.differences import Difference, Observation, surest
+from mirtool.validate import excuses
+from mirtool.validate.counterexample import Counterexample, causes_of
+from mirtool.validate.differences import Difference, surest
 from mirtool.validate.events import EventComparison
 from mirtool.validate.excuses import Obstacle
 from mirtool.validate.stores import compare_stores
-from mirtool.validate.wrong_values import WrongValue
 
 RUNS = 32
 _ENOUGH_STEPS, _FEWEST_RUNS = 150_000, 4
 _MAX_OBSTACLES = 6  # After this many runs that support neither verdict, more will hardly help.
-
-
-@dataclass(frozen=True, slots=True)
-class Counterexample:
-    reference: Run  # Of BEFORE.
-    inputs: list[Input]  # Those that the lane's wrong result depends on.
-    thread: int
-    difference: Difference | None  # None if AFTER only stopped.
-    ending: Ending  # Of AFTER.
-    reason: str
-    stopped_at: Instruction | None
-    first_wrong: WrongValue | None
-    instructions: list[Instruction]  # Those of AFTER that had a part in it, in the order of their first run.
-
-    @property
-    def launch(self) -> Launch:
-        return self.reference.launch
-
-    @property
-    def run(self) -> int:
-        return self.launch.recipe.run
-
-    @property
-    def lane(self) -> int:
-        return self.thread % self.launch.wave_size
-
-    @property
-    def expected(self) -> Observation | None:
-        return self.difference.expected if self.difference else None
-
-    @property
-    def actual(self) -> Observation | None:
-        return self.difference.actual if self.difference else None
 
 
 @dataclass(slots=True)
@@ -114,8 +80,8 @@ def verify(
     seed: int = 0,
     lanes: int | None = None,
 ) -> Verification:
-    """Raises `InputError` if either is not the SSA that it claims to be, unless that is AFTER's fault and
-    shows."""
+    """Raises `InputError` for code that is not valid SSA, unless it is AFTER and there is a
+    counterexample."""
     check_form(before)
     result = _verify(before, after, common_options(before, after, target), runs, seed, lanes)
     if not result.counterexample:
@@ -124,17 +90,10 @@ def verify(
 
 
 def check_form(function: Function) -> None:
-    if not (
-        function.is_machine
-        and function.not_ssa
-        and not any(block.phis for block in function.blocks)
-        and _is_selected(function)
-    ):
+    """Only selected code with no phis may have left SSA form."""
+    is_early = any(each.shape.is_phi or each.opcode.startswith("G_") for each in function.instructions())
+    if is_early or not (function.is_machine and function.not_ssa):
         check_ssa(function, lambda: dominator_tree(function))
-
-
-def _is_selected(function: Function) -> bool:
-    return not any(instruction.opcode.startswith("G_") for instruction in function.instructions())
 
 
 def _verify(
@@ -164,11 +123,7 @@ def _erased(before: Program, after: Program) -> frozenset[str]:
     if not (_has_virtual_registers(before) and _has_virtual_registers(after)):
         erased.add("fence")
     bounds = before.target.launch_bounds()
-    threads = (
-        bounds.group_size[0] * bounds.group_size[1] * bounds.group_size[2]
-        if bounds.group_size
-        else bounds.max_threads
-    )
+    threads = math.prod(bounds.group_size) if bounds.group_size else bounds.max_threads
     return frozenset(erased | {"barrier"} if threads <= before.mode.wave_size else erased)
 
 
@@ -259,9 +214,8 @@ class Verifier:
     def _difference(self, expected: Run, actual: Run) -> Difference | None:
         events = EventComparison(expected, actual, self._erased)
         found = events.difference()
-        if actual.ending == "finished" and not (
-            found and found.doubt
-        ):  # What we could not match may be a store.
+        # An event that we could not match may be a store.
+        if actual.ending == "finished" and not (found and found.doubt):
             found = surest([found, compare_stores(expected, actual)])
         return (found and found.origin and events.other_meeting(found)) or found
 
@@ -328,43 +282,12 @@ class Verifier:
     def _counterexample(
         self, expected: Run, actual: Run, difference: Difference | None, thread: int
     ) -> Counterexample:
-        old, new = (
-            self._trials.run(expected.launch, expected.steps, trace=True),
-            self._run_after(expected, trace=True),
-        )
+        """Only now is a trace worth its cost."""
+        old = self._trials.run(expected.launch, expected.steps, trace=True)
+        new = self._run_after(expected, trace=True)
+        namesake = self._run_after(expected, self._namesake, trace=True) if self._namesake else old
         traced = self._difference(old, new) if difference else None
-        sides = (traced.expected, traced.actual) if traced else (None, None)
-        slices = [
-            wrong_values.slice_of(run, thread, side and side.position)
-            for run, side in zip((old, new), sides, strict=True)
-        ]
-        wrong = wrong_values.first_wrong_value(
-            self._run_after(expected, self._namesake, trace=True) if self._namesake else old,
-            new,
-            thread,
-            slices[1],
-        )
-        if not wrong and traced and traced.aspect == "value" and sides[0] and sides[1] and slices[1].entries:
-            pairs = zip(sides[0].operands, sides[1].operands, strict=False)
-            pair = next(((x, y) for x, y in pairs if x.data != y.data & ones(x.width)), None)
-            wrong = pair and wrong_values.wrong_operand(new, thread, slices[1], *pair)
-        needed = {key.partition("#")[0] for each in slices for key in each.open}
-        # What is passed in memory or in registers has no name in the slice.
-        is_unnamed = self._before.function.is_machine or "kernel segment" in self._before.features
-        inputs = [
-            each
-            for each in expected.launch.inputs.values()
-            if each.name in needed or (is_unnamed and each.name[0] != "$")
-        ]
-        instructions = [*dict.fromkeys(entry.step.instruction for entry in slices[1].entries)]
+        causes = causes_of(old, new, namesake, traced, thread)
         return Counterexample(
-            expected,
-            inputs,
-            thread,
-            difference,
-            actual.ending,
-            actual.reason,
-            actual.last,
-            wrong,
-            instructions,
+            expected, thread, difference, actual.ending, actual.reason, actual.last, *causes
         )
