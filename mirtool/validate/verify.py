@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -93,7 +94,7 @@ def check_form(function: Function) -> None:
     """Only selected code with no phis may have left SSA form."""
     is_early = any(each.shape.is_phi or each.opcode.startswith("G_") for each in function.instructions())
     if is_early or not (function.is_machine and function.not_ssa):
-        check_ssa(function, lambda: dominator_tree(function))
+        check_ssa(function, cache(lambda: dominator_tree(function)))
 
 
 def _verify(
