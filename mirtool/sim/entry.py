@@ -20,6 +20,7 @@ from mirtool.targets.launch import CallingConvention
 from mirtool.targets.machine import MachineTarget
 
 _OUTGOING = 0x1000  # Until the frame is laid out, a callee's stack arguments must not lie on the caller's.
+_BUFFER_REACH = 1 << 38
 
 
 class Entry:
@@ -59,7 +60,22 @@ class Entry:
             zip(program.parameters, program.checks, values, strict=True)
         ):
             pointer = self._in_memory(wave, position)
+            if (
+                program.mode.is_reference
+                and not pointer
+                and place.type.kind == "pointer"
+                and place.width == 64
+            ):
+                self._protect(wave, self._signature.parameters[position], scalars[0])
             place.write_all(wave, pointer or (check(wave, scalars) if check else scalars))
+
+    def _protect(self, wave: Wave, parameter: Parameter, pointer: Bits) -> None:
+        """It is undefined behaviour to write through a pointer that promises not to."""
+        if "readonly" in parameter.attributes or "readnone" in parameter.attributes:
+            start = lanes.at(pointer.data, 0)
+            wave.run.allocations.add(
+                addresses.Allocation(max(start - _BUFFER_REACH, 0), start + _BUFFER_REACH, True)
+            )
 
     def _argument(self, launch: Launch, position: int, own: Parameter) -> Input:
         reference = self._reference.function

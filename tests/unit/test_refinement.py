@@ -103,6 +103,7 @@ UNDECIDED = [
     ("not comparable", f"store i32 1, {G} %p; {BARRIER}", f"{BARRIER}; store i32 1, {G} %p"),
     ("made up", f"{PEEK}; store i32 1, {G} %q{OUT}", f"store i32 1, {G} %q; {PEEK}{OUT}"),
     ("undefined behaviour", f"store i32 1, {G} poison", ""),
+    ("undefined behaviour", f"%r = call fastcc i32 @twice(i32 %id){OUT}", ""),
     ("nothing compared", "%r = add i32 %n, 1", ""),
 ]
 
@@ -147,3 +148,11 @@ def test_a_result_has_to_be_extended_as_promised(mask, outcome):
     body = f"  bb.0:\n    $vgpr0 = V_AND_B32_e32 {mask}, $vgpr0\n    SI_RETURN implicit $vgpr0\n"
     machine = f"--- |\n{indent(module, '  ')}...\n---\nname: f\nbody: |\n{body}...\n"
     assert api.verify(api.parse(module).function(), api.parse(machine).function()).outcome == outcome
+
+
+def test_a_store_through_a_readonly_argument_may_go():
+    before, after = (
+        ir(f"define void @f({G} readonly %p) {{\n{body}\nret void\n}}")
+        for body in (f"store i8 1, {G} %p", "")
+    )
+    assert api.verify(before, after).obstacle.reason == "undefined behaviour"

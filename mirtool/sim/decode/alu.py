@@ -76,6 +76,9 @@ class Alu:
     def approximate(self, x: Bits) -> Bits:
         return self.floats.approximate(x)
 
+    def either_zero(self, x: Bits) -> Bits:
+        return self.floats.either_zero(x, self.format(x.width))
+
     def half_toward_zero(self, x: Bits) -> Bits:
         return self.floats.convert_toward_zero(x, formats.FLOAT, formats.HALF)
 

@@ -4,7 +4,8 @@ A machine function's callee runs as its LLVM IR, with the arguments that the cal
 registers. So each function is judged by itself, and at any stage.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from mirtool.ir.module import Parameter, Signature
@@ -62,11 +63,23 @@ def _own_copy(site: Site, wave: Wave, parameter: Parameter, place: Place, pointe
     return copy
 
 
+def _convention_in(words: Iterable[str]) -> str:
+    return next(
+        (word for word in words if re.fullmatch(r"(?:amdgpu|spir|ptx)_\w+|(?!ccc)[a-z_]+cc", word)), ""
+    )
+
+
 def _calling(
     site: Site, name: str, signature: Signature | None, arguments: Arguments, deliver: Deliver
 ) -> Action:
     """A callee that has no body is an unknown operation."""
-    callee = site.decoder.callee(name)
+    callee, declared = site.decoder.callee(name), site.decoder.module.declaration(name)
+    if (
+        declared
+        and not site.is_machine
+        and _convention_in(site.instruction.flags) != _convention_in(declared.attributes)
+    ):
+        return lambda wave: wave.forbid(True, "its callee has another calling convention")
     if callee:
         call = _call_of(site, callee, arguments, deliver)
         return lambda wave: [call(wave)] if wave.exec else None
@@ -80,7 +93,6 @@ def _calling(
     effects = (Effect.NONE if is_pure else Effect.WRITES) | (
         Effect.NONE if memory == "none" else Effect.READS
     )
-    declared = site.decoder.module.declaration(name)
     if site.decoder.module.is_excerpt and not declared:
         raise site.cannot_run("the log does not show its callee")
     is_variadic = (

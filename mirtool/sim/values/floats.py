@@ -228,6 +228,8 @@ class FloatUnit:
         elif operation == "frem" or (operation in ("fdiv", "sqrt") and not _LOOSE.isdisjoint(self.flags)):
             # GPUs expand frem to a division, with less than full precision.
             result = self.approximate(result)
+        elif operation == "fmul.legacy":
+            result = self.either_zero(result, format)
         elif operation in ("minnum", "maxnum", "fminnum_ieee", "fmaxnum_ieee"):
             x, y = operands
             both_zero = ((x.data | y.data) & format.sign - 1 == 0) & (x.data != y.data)
@@ -309,6 +311,9 @@ class FloatUnit:
         result = self._arithmetic("fmed3", median, format, operands)
         for x in operands:
             result = self._choice(result, format.is_nan(x), "what it makes of a NaN depends on the mode")
+        return self.either_zero(result, format)
+
+    def either_zero(self, result: Bits, format: Format) -> Bits:
         return self._choice(
             result, result.data & format.sign - 1 == 0, "it may give either zero", format.sign
         )

@@ -142,8 +142,10 @@ FORMULAS: dict[str, Formula] = {
     "smed3": lambda alu, *xs: _median(alu.smin, alu.smax, *xs),
     "umed3": lambda alu, *xs: _median(alu.umin, alu.umax, *xs),
     # Floats
-    "amdgcn.fma.legacy": lambda alu, x, y, z: alu.select(
-        alu.fcmp_oeq(x, x.of(0)) | alu.fcmp_oeq(y, y.of(0)), alu.fadd(x.of(0), z), alu.fma(x, y, z)
+    "amdgcn.fma.legacy": lambda alu, x, y, z: alu.either_zero(
+        alu.select(
+            alu.fcmp_oeq(x, x.of(0)) | alu.fcmp_oeq(y, y.of(0)), alu.fadd(x.of(0), z), alu.fma(x, y, z)
+        )
     ),
     "fmad.legacy": lambda alu, x, y, z: alu.fadd(alu.fmul_legacy(x, y), z),
     "amdgcn.frexp.mant": lambda alu, x: alu.frexp(x)[0],
