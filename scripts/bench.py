@@ -175,7 +175,7 @@ def growth(bench: Bench, blocks: int) -> None:
     shaders = [[bench.write(f"shader{n}.mir", bench_inputs.shader(n // 10 or 1, 4))] for n in sizes]
     each("shader", shaders, "lower-divergence", "lint", "safe-to-sink")
     each("shader", shaders, "simulate")
-    # verify runs each side 32 times, so it gets shaders of a tenth of the size.
+    # verify runs each side many times, so it gets shaders of a tenth of the size.
     pairs = [[bench.write(f"small{n}.mir", bench_inputs.shader(n // 100 or 1, 4))] for n in sizes]
     for paths in pairs:
         paths.append(paths[0].with_suffix(".lowered"))
