@@ -19,6 +19,7 @@ ENDINGS = {
     "undefined behaviour": "had undefined behaviour",
     "split branch": "reached a plain branch on which its lanes disagree, which a wave cannot take",
     "vector mask": "steered EXEC with a mask that is not in a scalar register",
+    "unsaved register": "returned without restoring what its caller keeps in a register",
     "lost lanes": "ended while some lanes were still waiting",
     "cannot run": "came to an instruction that mirtool cannot run",
 }

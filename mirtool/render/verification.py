@@ -112,6 +112,11 @@ def _difference_lines(difference: Difference, found: Counterexample) -> list[str
             return f"{at(side.instruction)} (it stores {stored} to {place(side) or 'a local variable'})"
         return at(side.instruction) if side else "nothing"
 
+    if actual and difference.aspect == "bounds":
+        return [
+            at(actual.instruction),
+            f"  it loads from {place(actual)}, and BEFORE needs no buffer that long",
+        ]
     if not (expected and actual) or difference.aspect == "presence":
         word = "next in" if difference.byte is None else "in"
         return [f"{word} BEFORE: {deed(expected)}", f"{word} AFTER: {deed(actual)}"]

@@ -68,7 +68,7 @@ class Location:
                 self.is_own = self.is_own | _within(
                     address, addresses.LOCAL, addresses.LOCAL + addresses.LOCAL_VARIABLES_END
                 )
-        if run.program.mode.is_reference and not run.program.function.is_machine:
+        if not run.program.function.is_machine:
             self._check_bounds(address)
         self.address = address
         if lanes.any_set(self.is_private):
@@ -77,15 +77,15 @@ class Location:
         self.indices = run.memory.image.locate(self._starts, size)
 
     def _check_bounds(self, address: Lanes) -> None:
+        """The back end widens aligned loads on purpose, so in AFTER only the first byte has to be inside."""
         wave = self._wave
+        size = self._size if wave.run.program.mode.is_reference else 1
         if self._rules.segment == "flat":
             wave.forbid(address < 4096, "its pointer is null")
         wave.forbid(self.is_private & (address & ones(32) >= addresses.PRIVATE_END), "it is out of bounds")
         if wave.run.allocations:
             wave.forbid(self.is_own & wave.run.allocations.is_outside(address), "it is out of bounds")
-            wave.forbid(
-                wave.run.allocations.leaves_object(address, address, self._size), "it is out of bounds"
-            )
+            wave.forbid(wave.run.allocations.leaves_object(address, address, size), "it is out of bounds")
 
     def _rows(self, flags: Flags) -> tuple[Lanes, Callable[[Cells], Cells]]:
         """The active threads among those flagged, and how to take their rows of an array."""
@@ -114,7 +114,7 @@ class Location:
             if isinstance(self.is_own, np.ndarray):
                 first = np.where(self.is_own[:, None], self._garbage(), first)
             cells = np.where(cells, cells, first)
-        if run.program.mode.is_reference:
+        if run.program.mode.is_reference or not run.program.function.is_machine:
             self._record(run.memory.accesses, self.is_private ^ True, None)
         return cells
 

@@ -18,6 +18,7 @@ LOCAL = 0x1000_0000 << 32
 PRIVATE = 0x2000_0000 << 32
 MAX_THREADS = 1024
 
+BUFFER_SPACING = 1 << 40
 DISPATCH_PACKET, QUEUE, KERNEL_SEGMENT = (0x4000_0000_0000 + (k << 32) for k in range(3))
 CODE = 0x4800_0000_0000  # Functions, and slots of the global offset table.
 VARIABLES = 0x5000_0000_0000
@@ -30,6 +31,12 @@ FRAMES = 0x4000
 STACK_END = 0x18000  # The back end assumes that private addresses have few bits.
 CALLER_BUFFER_SIZE = 0x400
 PRIVATE_END = STACK_END + 32 * CALLER_BUFFER_SIZE
+
+
+def buffer_of(address: Lanes) -> Lanes:
+    """The number of the pointer argument's buffer that it is in, or 0 if it is in none."""
+    number = address + BUFFER_SPACING // 2 >> BUFFER_SPACING.bit_length() - 1
+    return number * (address < DISPATCH_PACKET - BUFFER_SPACING)
 
 
 class Allocation(NamedTuple):

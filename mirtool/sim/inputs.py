@@ -120,7 +120,11 @@ class Recipe(NamedTuple):
             return addresses.LOCAL_VARIABLES_END * (2 + number % 1000)
         if width <= 32:
             return (1 + number % 100) << 24
-        address = (1 + number % 60 << 40) + (number // 60 % 256 << 32) + 0xFFFF_FF00 * (self.run % 4 == 3)
+        address = (
+            (1 + number % 60) * addresses.BUFFER_SPACING
+            + (number // 60 % 256 << 32)
+            + 0xFFFF_FF00 * (self.run % 4 == 3)
+        )
         return address if width <= 64 else _descriptor(address, width)
 
     def loaded_pointer(self, segment: Segment | None, width: int, noise: Lanes) -> Lanes:

@@ -1,6 +1,6 @@
 """Put a typed value where a calling convention wants it, and find it there again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from mirtool.ir.module import Parameter
 from mirtool.ir.types import OPAQUE, Type
@@ -8,7 +8,7 @@ from mirtool.sim import access
 from mirtool.sim.decode.constants import scalars_of
 from mirtool.sim.places import Register
 from mirtool.sim.values.bits import Bits, concatenate, reshape
-from mirtool.sim.wave import Wave
+from mirtool.sim.wave import Stop, Wave
 from mirtool.targets.launch import Location
 from mirtool.targets.machine import MachineTarget
 
@@ -21,6 +21,21 @@ def _register(name: str) -> Register:
 
 def unit(wave: Wave, name: str) -> Bits:
     return _register(name).read(wave)
+
+
+def clobber(wave: Wave, units: Sequence[str], once_preserved: Container[str]) -> None:
+    origin = wave.origin("only older releases of LLVM have a callee preserve the register")
+    for register in map(_register, units):
+        garbage = wave.garbage(32, register.bank == "scalar")
+        register.write(wave, garbage.marked(register.name in once_preserved, "made_up", origin))
+
+
+def check_restored(wave: Wave, preserved: Container[str]) -> None:
+    for name, content in wave.registers.items():
+        if name in preserved:
+            is_changed = content.data != wave.on_entry(name, 32, _register(name).bank == "scalar").data
+            if changed := wave.active_among(is_changed):
+                raise Stop("unsaved register", changed, name)
 
 
 class Passer:

@@ -119,6 +119,7 @@ class Mode(NamedTuple):
     is_reference: bool  # Undefined bits are marked, and not just garbage. Undefined behaviour ends the run.
     infers_banks: bool = False  # A generic register with no bank gets the one that llc would give it.
     checks_exec: bool = True  # If not, lanes go their own ways in MIR that never changes EXEC.
+    has_prologue: bool = False  # It is known to be past the pass that saves its caller's registers.
 
 
 @dataclass(eq=False)

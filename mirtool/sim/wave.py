@@ -23,6 +23,7 @@ Ending = Literal[
     "split branch",
     "vector mask",
     "lost lanes",
+    "unsaved register",
     "cannot run",
 ]
 _ODD_NOISE = lanes.scramble(lanes.lane_numbers(64)) | 1
@@ -145,11 +146,12 @@ class Wave:
 
     def first_content(self, key: str, width: int, is_uniform: bool) -> Bits:
         """Of a cell that is read before it is written."""
-        given = self.entry_register(key) if key[0] == "$" else None
-        content = self.registers[key] = (
-            given.zext(width) if given else self.garbage(width, is_uniform, fingerprint(key))
-        )
+        content = self.registers[key] = self.on_entry(key, width, is_uniform)
         return content
+
+    def on_entry(self, key: str, width: int, is_uniform: bool) -> Bits:
+        given = self.entry_register(key) if key[0] == "$" else None
+        return given.zext(width) if given else self.garbage(width, is_uniform, fingerprint(key))
 
     # What cannot go on without knowing a value
 

@@ -60,4 +60,6 @@ class CallingConvention(NamedTuple):
     special: Sequence[SpecialInput] = ()
     preloaded: Mapping[str, int] = {}  # Units that hold a kernel's arguments, with their offsets.
     stack_scale: int = 1  # The stack pointer may count the bytes of the whole wave.
-    preserved: tuple[str, ...] = ()  # Units that a caller expects to find unchanged.
+    preserved: frozenset[str] = frozenset()  # Units that a caller expects to find unchanged.
+    clobbered: frozenset[str] = frozenset()
+    once_preserved: frozenset[str] = frozenset()  # Those of the clobbered that older compilers rely on.

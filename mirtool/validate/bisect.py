@@ -76,7 +76,8 @@ class _Search:
 
     def _verifier(self, index: int, *, takes_skips: bool = True) -> Verifier:
         function = self._function(index)
-        verifier = Verifier(self._trials, function, self._target, self._stages[index].is_lowered)
+        stage = self._stages[index]
+        verifier = Verifier(self._trials, function, self._target, stage.is_lowered, stage.has_prologue)
         if not takes_skips and function.is_machine:
             verifier.skips_not_taken = skips.removable_skips(function, target_for(function, self._target))
         return verifier

@@ -24,7 +24,7 @@ class Difference(NamedTuple):
     """Either observation is None if that side has nothing to match the other's."""
 
     thread: int
-    aspect: Literal["value", "address", "presence", "lanes", "ordering", "final value"]
+    aspect: Literal["value", "address", "presence", "lanes", "ordering", "final value", "bounds"]
     expected: Observation | None
     actual: Observation | None
     origin: Origin | None = None  # If it is only in bits that we made up.

@@ -225,6 +225,8 @@ class EventComparison:
     def _doubt(self, aspect: str, old: Event | None, new: Event | None) -> str:
         """What we do not know, we can match only with itself."""
         unknown = [event for event in (old, new) if event and event.kind == "unknown"]
+        if old and new and old.detail == "bulk" and new.kind in ("load", "store"):
+            return "a volatile copy may be made with any volatile accesses"
         if not self._is_one_dialect:
             is_call = aspect == "value" and all(event.detail.startswith("call") for event in unknown)
             is_unmarked = aspect == "presence" and any(e and e.kind in ("load", "store") for e in (old, new))

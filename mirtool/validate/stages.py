@@ -12,6 +12,7 @@ _BANNER = "*** IR Dump "
 _SKIPPED = re.compile(r" (?:omitted because no change|filtered out|ignored|invalidated)$")
 _ONLY_LOOK = ("verify", "machineverifier", "lcssa-verification", "VerifierPass", "DummyCGSCCPass")
 _LOWERS_DIVERGENCE = "amdgpu-global-isel-divergence-lowering"
+_ADDS_PROLOGUE = "prologepilog"
 _NO_MEANING = re.compile(r"^\d+B\s|\b(?:killed|dead|renamable) |; (?:preds|predecessors).*", re.M)
 _CRASH = re.compile(r"""Running pass ['"](.*)['"] on (?:(?:function|module) ['"]@?(.*?)['"]|\w+)""")
 _COMPLAINT = re.compile(
@@ -36,6 +37,7 @@ class Stage(NamedTuple):
     definition: Definition
     passes: tuple[Pass, ...]
     is_lowered: bool = False  # Whether generic MIR has been through divergence lowering.
+    has_prologue: bool = False
 
 
 class Crash(NamedTuple):
@@ -55,7 +57,6 @@ class _History:
         self.stages: list[Stage] = []
         self._text = ""
         self._runs: Counter[str] = Counter()
-        self._is_lowered = False
         self.unchanged: Stage | None = None  # The latest dump that changed nothing.
 
     def add(self, definition: Definition, ran: Sequence[tuple[str, str]]) -> None:
@@ -63,15 +64,15 @@ class _History:
         for flag, title in dict.fromkeys(ran):
             passes += [Pass(flag, title, self._runs[flag])] * (flag not in _ONLY_LOOK)
             self._runs[flag] += 1
-            self._is_lowered |= flag == _LOWERS_DIVERGENCE
         text = _text(definition)
-        is_lowered = self._is_lowered or "regbankselected" in definition.frame.properties
-        # A function that lacks only the lowering is changed by not getting it.
-        if text != self._text or (self.stages and is_lowered != self.stages[-1].is_lowered):
-            self.stages.append(Stage(definition, tuple(passes), is_lowered))
+        is_lowered = _LOWERS_DIVERGENCE in self._runs or "regbankselected" in definition.frame.properties
+        stage = Stage(definition, tuple(passes), is_lowered, _ADDS_PROLOGUE in self._runs)
+        # A function that lacks only the lowering, or the prologue, is changed by not getting it.
+        if text != self._text or (self.stages and stage[2:] != self.stages[-1][2:]):
+            self.stages.append(stage)
             self._text = text
         else:
-            self.unchanged = Stage(definition, tuple(passes), is_lowered)
+            self.unchanged = stage
 
 
 def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:

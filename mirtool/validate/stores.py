@@ -13,6 +13,7 @@ from mirtool.sim.wave import Run
 from mirtool.validate.differences import Difference, Observation, surest
 
 _INDEX = (1 << 32) - 1
+_WIDEST = 64  # A load may be widened to so many aligned bytes.
 _NONE = np.zeros(0, np.int64)
 
 
@@ -169,6 +170,26 @@ def moved_across(expected: Run, actual: Run, counts: tuple[int, int], threads: A
         keys = keys[LastStores(other.run, other.run.memory.results).find(keys)[1] & ~later.find(keys)[1]]
         if len(keys):
             return own.writer(int(keys[0]))
+    return None
+
+
+def stray_load(expected: Run, actual: Run) -> Difference | None:
+    """A load from past all that BEFORE touches of an argument's buffer, which may just as well end there."""
+    functions = expected.program.function, actual.program.function
+    if any(each.is_machine or each.definition.module.ir.mentions("dereferenceable") for each in functions):
+        return None
+    image = expected.memory.image
+    touched = image.addresses_of(
+        np.concatenate([_NONE, *(a.indices.ravel() for a in expected.memory.accesses)])
+    )
+    # In order, and with one that lies below all buffers and one above.
+    touched = np.unique(np.concatenate([touched | _WIDEST - 1, np.array([0, 1 << 63], np.uint64)]))
+    for load in (access for access in actual.memory.accesses if access.stored is None):
+        starts = image.addresses_of(load.indices[:, 0])
+        buffers, later = (addresses.buffer_of(x) for x in (starts, touched[np.searchsorted(touched, starts)]))
+        for row in np.flatnonzero((buffers != later) & (buffers != 0))[:1]:
+            seen = Observation(load.instruction, "load", (), int(starts[row]), position=load.position)
+            return Difference(int(load.threads[row]), "bounds", None, seen)
     return None
 
 

@@ -26,7 +26,7 @@ from mirtool.validate.counterexample import Counterexample, causes_of
 from mirtool.validate.differences import Difference, surest
 from mirtool.validate.events import EventComparison
 from mirtool.validate.excuses import Obstacle
-from mirtool.validate.stores import compare_stores
+from mirtool.validate.stores import compare_stores, stray_load
 
 RUNS = 32
 _ENOUGH_STEPS, _FEWEST_RUNS = 150_000, 4
@@ -132,14 +132,20 @@ class Verifier:
     """`is_lowered` says whether generic MIR has been through divergence lowering, if that is known."""
 
     def __init__(
-        self, trials: Trials, after: Function, target: TargetOptions, is_lowered: bool | None = None
+        self,
+        trials: Trials,
+        after: Function,
+        target: TargetOptions,
+        is_lowered: bool | None = None,
+        has_prologue: bool = False,
     ) -> None:
         self._trials, self._target, self._is_lowered = trials, target, is_lowered
         before = self._before = trials.program
         may_be_lowered = after.is_machine and has_explicit_exec(after)
         infers = may_be_lowered if is_lowered is None else is_lowered
         self._after = self._runner(
-            after, Mode(before.mode.wave_size, is_reference=False, infers_banks=infers)
+            after,
+            Mode(before.mode.wave_size, is_reference=False, infers_banks=infers, has_prologue=has_prologue),
         )
         self._erased = _erased(before, self._after.program)
         self._result = Verification(before.function, trials.seed)
@@ -217,7 +223,7 @@ class Verifier:
         found = events.difference()
         # An event that we could not match may be a store.
         if actual.ending == "finished" and not (found and found.doubt):
-            found = surest([found, compare_stores(expected, actual)])
+            found = surest([found, compare_stores(expected, actual)]) or stray_load(expected, actual)
         return (found and found.origin and events.other_meeting(found)) or found
 
     def try_run(self, expected: Run) -> Obstacle | None:

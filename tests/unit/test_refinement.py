@@ -37,7 +37,19 @@ DERIVATIVE = (
     "x i32> zeroinitializer, i1 0, i32 0, i32 0)"
 )
 
+FILL = f"call void @llvm.memset.p1.i32({G} %p, i8 1, i32 4, i1 {{}})"
+GUARDED = f"%at = getelementptr i32, {G} %q, i32 %id; %few = icmp ult i32 %id, 5; {{}}; " + BRANCH.replace(
+    "%odd", "%few"
+)
+FETCH = f"%r = load i32, {G} %at"
+SLOT = f"%s = alloca i32, addrspace(5); %far = getelementptr i32, {P} %s, i32 %n; store i32 1, {G} %p"
+
 RIGHT = [
+    (FILL.format(1), FILL.format(1)),
+    (
+        f"%r = load i32, {G} %q{OUT}",
+        f"%v = load <2 x i32>, {G} %q; %r = extractelement <2 x i32> %v, i32 0{OUT}",
+    ),
     (f"%r = mul i32 %id, 2{OUT}", f"%r = call i32 @twice(i32 %id){OUT}"),
     (f"%r = load i32, {G} getelementptr (i32, {G} @table, i32 1){OUT}", f"%r = add i32 6, 0{OUT}"),
     (
@@ -58,6 +70,9 @@ RIGHT = [
     (f"%x = atomicrmw sub {G} %q, i32 1 monotonic", f"%x = atomicrmw add {G} %q, i32 -1 monotonic"),
 ]
 WRONG = [
+    (FILL.format(1), FILL.format(0)),
+    (GUARDED.format("", FETCH + OUT, ""), GUARDED.format(FETCH, OUT, "")),
+    (SLOT, f"{SLOT}; %r = load i32, {P} %far"),
     (f"%r = add i32 %n, 1{OUT}", f"%r = add nuw i32 %n, 1{OUT}"),
     (f"%x = add nuw i32 %n, -1; %r = freeze i32 %x{OUT}", f"%r = add nuw i32 %n, -1{OUT}"),
     (f"%r = fadd float %a, 0.0{FLOAT_OUT}", f"store float %a, {G} %p"),
@@ -89,6 +104,7 @@ WRONG = [
     ),
 ]
 UNDECIDED = [
+    ("not comparable", FILL.format(1), f"store volatile i32 16843009, {G} %p"),
     (
         "made up",
         f"%r = call float @llvm.sin.f32(float %a){FLOAT_OUT}",
@@ -141,13 +157,53 @@ def test_the_control_flow_intrinsics_have_to_wake_their_lanes():
     assert verify(plain, annotated).counterexample.ending == "lost lanes"
 
 
+def verify_machine(function, code):
+    module = AMDGPU + function + 'declare void @g()\nattributes #0 = { "target-cpu"="gfx900" }\n'
+    body = indent(code.replace("; ", "\n"), "    ")
+    machine = f"--- |\n{indent(module, '  ')}...\n---\nname: f\nbody: |\n  bb.0:\n{body}\n...\n"
+    return api.verify(api.parse(module).function(), api.parse(machine).function())
+
+
 @pytest.mark.parametrize(("mask", "outcome"), [(255, "passed"), (511, "counterexample")])
 def test_a_result_has_to_be_extended_as_promised(mask, outcome):
     function = "define zeroext i8 @f(i32 %x) #0 {\n  %r = trunc i32 %x to i8\n  ret i8 %r\n}\n"
-    module = AMDGPU + function + 'attributes #0 = { "target-cpu"="gfx900" }\n'
-    body = f"  bb.0:\n    $vgpr0 = V_AND_B32_e32 {mask}, $vgpr0\n    SI_RETURN implicit $vgpr0\n"
-    machine = f"--- |\n{indent(module, '  ')}...\n---\nname: f\nbody: |\n{body}...\n"
-    assert api.verify(api.parse(module).function(), api.parse(machine).function()).outcome == outcome
+    code = f"$vgpr0 = V_AND_B32_e32 {mask}, $vgpr0; SI_RETURN implicit $vgpr0"
+    assert verify_machine(function, code).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("register", "outcome"),
+    [
+        ("$vgpr39", "passed"),
+        ("$vgpr40", "counterexample"),
+        ("$sgpr40", "passed"),
+        ("$sgpr48", "counterexample"),
+    ],
+)
+def test_a_function_has_to_restore_its_callers_registers(register, outcome):
+    move = "V_MOV_B32_e32" if "v" in register else "S_MOV_B32"
+    code = f"{register} = {move} 1; S_SETPC_B64_return $sgpr30_sgpr31, implicit $vgpr0"
+    assert verify_machine("define i32 @f(i32 %x) #0 {\n  ret i32 %x\n}\n", code).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("register", "outcome"),
+    [
+        ("$vgpr40", "passed"),
+        ("$vgpr39", "counterexample"),
+        ("$sgpr20", "counterexample"),
+        ("$sgpr40", "undecided"),
+    ],
+)
+def test_a_call_clobbers_the_other_registers(register, outcome):
+    function = "define i32 @f() #0 {\n  call void @g()\n  ret i32 7\n}\n"
+    move = "V_MOV_B32_e32" if "v" in register else "S_MOV_B32"
+    code = (
+        f"{register} = {move} 7; $sgpr16_sgpr17 = SI_PC_ADD_REL_OFFSET @g, @g; "
+        f"$sgpr30_sgpr31 = SI_CALL $sgpr16_sgpr17, @g, csr_amdgpu; $vgpr0 = COPY {register}; "
+        "SI_RETURN implicit $vgpr0"
+    )
+    assert verify_machine(function, code).outcome == outcome
 
 
 def test_a_store_through_a_readonly_argument_may_go():

@@ -6,7 +6,7 @@ registers. So each function is judged by itself, and at any stage.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from mirtool.ir.module import Parameter, Signature
 from mirtool.ir.operands import Global, PhysicalRegister
@@ -192,13 +192,21 @@ def _machine_call(site: Site) -> Action:
             ]
 
         result = Parameter("", signature.result, signature.attributes)
-        return _calling(
-            site,
-            name,
-            signature,
-            arguments,
-            lambda wave, scalars: passer.write(wave, result, convention.results, scalars, 0),
-        )
+        # A callee in the module may be known to leave more registers alone than its convention says.
+        is_standard = not (named and site.decoder.module.definition(name)) or "csr_" in site.instruction.text
+        clobbered = convention.clobbered if is_standard and not is_tail else frozenset()
+
+        @cache
+        def lost() -> list[str]:
+            return sorted(
+                clobbered.intersection(key for place in site.program.places.values() for key in place.keys)
+            )
+
+        def deliver(wave: Wave, scalars: Sequence[Bits]) -> None:
+            passing.clobber(wave, lost(), convention.once_preserved)
+            passer.write(wave, result, convention.results, scalars, 0)
+
+        return _calling(site, name, signature, arguments, deliver)
 
     named = next((operand.name for operand in site.instruction.operands if isinstance(operand, Global)), "")
     if named and site.decoder.module.declaration(named):
@@ -282,11 +290,9 @@ def _ir_return(site: Site) -> Action:
 
 def _may_be_result(register: PhysicalRegister | None, convention: CallingConvention) -> bool:
     """A return also lists what it has restored, and where it goes."""
-    kept = {
-        *convention.preserved,
-        *(unit for each in convention.special if each.content == "return.address" for unit in each.units),
-    }
-    return not register or (not register.role and bool(register.units) and register.units[0] not in kept)
+    return not register or (
+        not register.role and bool(register.units) and register.units[0] not in convention.preserved
+    )
 
 
 def _machine_return(site: Site) -> Action:
@@ -301,6 +307,14 @@ def _machine_return(site: Site) -> Action:
     ]
     passer = passing.Passer(site.machine, site.places.constants.width)
     is_end = site.instruction.opcode.startswith("S_ENDPGM")
+    mode, source = site.program.mode, site.program.function.definition.source
+    # The callers of an internal function may be told which registers it changes.
+    restores = (
+        (mode.has_prologue or "return" in site.description.encoding)
+        and source
+        and not (mode.is_reference or is_end)
+        and signature.attributes.keys().isdisjoint(("internal", "private"))
+    )
 
     def action(wave: Wave) -> Request:
         lost = wave.launched & ~wave.finished & ~wave.exec
@@ -319,6 +333,8 @@ def _machine_return(site: Site) -> Action:
             )
         elif site.inputs:
             wave.observe("return", "registers", [place.read(wave) for place in site.inputs])
+        if restores:
+            passing.check_restored(wave, convention.preserved)
         end_lanes(wave, wave.exec)
         return "return"
 

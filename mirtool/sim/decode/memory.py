@@ -245,12 +245,23 @@ def _bulk(site: Site) -> Action:
     target, source, length = site.inputs[:3]
     pointers = [pointer_in(site, place) for place in (target, source)[: 1 + (site.operation != "memset")]]
     rules = [Rules(segment) for segment, _ in pointers]
+    is_volatile = (
+        any(each.is_volatile for each in site.instruction.memory) if site.is_machine else site.number(3)
+    )
 
     def move(wave: Wave, size: int) -> None:
         if size > MAX_COPIED:
             raise site.cannot_run(f"it moves more than {MAX_COPIED >> 10} KiB")
         wave.run.steps += size // 4
         address = pointers[0][1](target.read(wave))
+        if size and is_volatile:
+            places = [("load", source, 1)] * (site.operation != "memset") + [("store", target, 0)]
+            for kind, place, k in places:
+                # Its bytes are compared as those of any store.
+                unseen = Bits(8 * size, 0).marked(True, "undefined")
+                Location(wave, pointers[k][1](place.read(wave)), size, rules[k]).observe(
+                    kind, "bulk", [unseen]
+                )
         if size and site.operation == "memset":
             Location(wave, address, size, rules[0]).write(
                 wave.run.memory.encode([source.read(wave)], wave.size)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import count
 
 from mirtool.ir.layout import DataLayout, align_up
@@ -53,6 +54,19 @@ _ARCHITECTED = [
     SpecialInput("workgroup.id.z", ("$ttmp7",), 16),
     SpecialInput("amdgcn.wave.id", ("$ttmp8",), 25),
 ]
+_HIGH_SCALARS = frozenset(f"$sgpr{number}" for number in range(30, 106))
+_ALLOCATED = frozenset(
+    [*(f"$sgpr{number}" for number in range(4, 106)), *(f"$vgpr{number}" for number in range(256))]
+)
+
+
+@cache
+def _preserved(is_graphics: bool) -> frozenset[str]:
+    """Most are in stripes of eight."""
+    striped = [*range(35, 40), *(number for number in range(48, 106) if number % 16 < 8 or number > 103)]
+    scalars = [*range(30, 35), *([*range(4, 30), *range(64, 106)] if is_graphics else striped)]
+    vectors = (number for number in range(40, 256) if number % 16 >= 8)
+    return frozenset([*(f"$sgpr{number}" for number in scalars), *(f"$vgpr{number}" for number in vectors)])
 
 
 def kernel_segment(signature: Signature, module: IrModule, layout: DataLayout, system: str) -> KernelSegment:
@@ -119,9 +133,17 @@ class Convention:
             SpecialInput("stack.pointer", ("$sgpr32",)),
             SpecialInput("return.address", ("$sgpr30", "$sgpr31")),
         ]
-        preserved = ("$sgpr32", "$sgpr33", "$sgpr34", *(f"$vgpr{number}" for number in range(40, 48)))
+        results = self._results()
+        preserved = _preserved("amdgpu_gfx" in self._attributes) - {place.unit for place in results}
         return CallingConvention(
-            arguments, self._results(), special + stack, {}, subtarget.stack_scale, preserved
+            arguments,
+            results,
+            special + stack,
+            {},
+            subtarget.stack_scale,
+            preserved,
+            _ALLOCATED - preserved,
+            _HIGH_SCALARS,
         )
 
     def _needs(self, name: str) -> bool:
