@@ -17,6 +17,7 @@ class LaunchBounds(NamedTuple):
     whole_quads: bool = False  # Pixels come in fours.
     has_group: bool = True  # Most shaders have no work-item ids and no barriers.
     is_kernel: bool = False
+    unused: frozenset[str] = frozenset()  # The ids and pointers that it promises not to ask for.
 
 
 class Field(NamedTuple):

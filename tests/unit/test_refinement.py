@@ -212,3 +212,30 @@ def test_a_store_through_a_readonly_argument_may_go():
         for body in (f"store i8 1, {G} %p", "")
     )
     assert api.verify(before, after).obstacle.reason == "undefined behaviour"
+
+
+def test_asking_for_an_input_against_a_promise_is_undefined():
+    function = 'define i32 @f() "amdgpu-no-workgroup-id-x" {{\n%r = {}\nret i32 %r\n}}'
+    before, after = (
+        ir(function.format(code)) for code in ("call i32 @llvm.amdgcn.workgroup.id.x()", "add i32 9, 0")
+    )
+    assert api.verify(before, after).obstacle.reason == "undefined behaviour"
+
+
+def test_a_debug_trap_does_not_end_the_wave():
+    function = "define i32 @f(i32 %x) #0 {\n  call void @llvm.debugtrap()\n  ret i32 %x\n}\n"
+    assert not verify_machine(function, "S_TRAP 3; SI_RETURN implicit $vgpr0").counterexample
+    assert verify_machine(function, "S_TRAP 2; SI_RETURN implicit $vgpr0").counterexample
+
+
+def test_the_graphics_convention_passes_a_boolean_on_the_stack():
+    function = "define amdgpu_gfx i32 @f(i1 %c, i32 %x) #0 {\n  ret i32 %x\n}\n"
+    assert verify_machine(function, "SI_RETURN implicit $vgpr0").outcome == "passed"
+
+
+def test_a_negative_offset_may_be_written_unsigned():
+    function = (
+        f"define i32 @f({G} %p) #0 {{\n  %q = getelementptr i8, {G} %p, i64 -4\n  %r = load i32, {G} %q\n"
+    )
+    code = "$vgpr0 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 4294967292, 0; SI_RETURN implicit $vgpr0"
+    assert verify_machine(function + "  ret i32 %r\n}\n", code).outcome == "passed"

@@ -6,6 +6,7 @@ from mirtool.sim.decode.arithmetic import predicate_numbered
 from mirtool.sim.decode.memory import by_value
 from mirtool.sim.decode.operands import MachinePlaces
 from mirtool.sim.decode.site import Site, handles, nothing
+from mirtool.sim.decode.unknown import unknown_operation
 from mirtool.sim.program import Action, Place, Request
 from mirtool.sim.schedule import fall_through
 from mirtool.sim.values import lanes
@@ -66,9 +67,14 @@ def _switch(site: Site) -> Action:
     return action
 
 
+_DEBUG_TRAP = 3  # A debugger may resume the wave.
+
+
 @handles("unreachable trap ubsantrap")
 def _unreachable(site: Site) -> Action:
     site.kind = "control"
+    if site.instruction.opcode == "S_TRAP" and site.number(0) == _DEBUG_TRAP:
+        return unknown_operation(site)
 
     def action(wave: Wave) -> None:
         raise Stop(

@@ -37,6 +37,8 @@ def _special(site: Site) -> Action:
         site.program.features.add("more axes")
     if "kernarg" in name and not site.program.target.launch_bounds().is_kernel:
         return site.computing(lambda _: [Bits(width, 0)])
+    if site.program.mode.is_reference and name in site.program.target.launch_bounds().unused:
+        return lambda wave: wave.forbid(True, "its function promises not to ask for it")
     if name.endswith(".ptr"):
         site.program.features.add("kernel segment")
     return site.computing(lambda wave: [Bits(width, wave.launch.special(name, wave.index) & ones(width))])

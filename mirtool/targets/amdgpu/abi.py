@@ -69,6 +69,14 @@ def _preserved(is_graphics: bool) -> frozenset[str]:
     return frozenset([*(f"$sgpr{number}" for number in scalars), *(f"$vgpr{number}" for number in vectors)])
 
 
+def unused_inputs(signature: Signature) -> frozenset[str]:
+    return frozenset(
+        content
+        for content, word, _ in _SPECIAL.values()
+        if word and f"amdgpu-no-{word}" in signature.attributes
+    )
+
+
 def kernel_segment(signature: Signature, module: IrModule, layout: DataLayout, system: str) -> KernelSegment:
     start = 0 if system in ("amdhsa", "amdpal", "mesa3d") else 36
     offsets, end = [], 0
@@ -124,7 +132,9 @@ class Convention:
         elif self._is_shader:
             arguments = self._shader_arguments(is_used)
         else:
-            special = special or self._function_inputs()
+            # MIR lists even those that the function does without, whose registers then hold arguments.
+            unused = unused_inputs(self._signature)
+            special = [each for each in special or self._function_inputs() if each.content not in unused]
             arguments = self._function_arguments(special, module)
         special = [*special, *_ARCHITECTED * subtarget.has_architected_ids]
         if self._is_kernel or self._is_shader:
@@ -248,8 +258,11 @@ class Convention:
                 )
                 places.append(Location("", end))
                 end += max(self._layout.size(type), 4)
-            for _ in () if copied else register_parts(parameter.type, self._layout):
-                unit = next(scalars, "") if "inreg" in parameter.attributes else next(vectors, "")
+            for part, _ in () if copied else register_parts(parameter.type, self._layout):
+                units = scalars if "inreg" in parameter.attributes else vectors
+                # The graphics convention has no rule that puts a plain i1 in a register.
+                is_stacked = is_graphics and part.bits == 1 and parameter.type.kind != "vector"
+                unit = "" if is_stacked else next(units, "")
                 end = align_up(end, 4)
                 places.append(Location(unit, end))
                 end += 4 * (not unit)

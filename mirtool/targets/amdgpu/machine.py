@@ -64,9 +64,14 @@ class AmdgpuMachine(Amdgpu, MachineTarget):
     @property
     def has_known_convention(self) -> bool:
         unusual = ("amdgpu_cs_chain", "amdgpu_cs_chain_preserve", "amdgpu_gfx_whole_wave")
+        signature = self.function.definition.signature
+        types = (signature.result, *(parameter.type for parameter in signature.parameters))
+        # llc gives an element of 33 bits one register, but a vector of two of them four.
+        is_odd = any(
+            each.kind == "vector" and each.scalar.bits > 32 and each.scalar.bits % 32 for each in types
+        )
         return (
-            self.subtarget.generation > 0
-            and self.function.definition.signature.attributes.keys().isdisjoint(unusual)
+            self.subtarget.generation > 0 and signature.attributes.keys().isdisjoint(unusual) and not is_odd
         )
 
     def launch_bounds(self) -> LaunchBounds:

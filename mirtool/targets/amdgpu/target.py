@@ -46,7 +46,7 @@ class Amdgpu(GpuTarget):
         )
 
     def launch_bounds(self) -> LaunchBounds:
-        from mirtool.targets.amdgpu.abi import SHADERS
+        from mirtool.targets.amdgpu.abi import SHADERS, unused_inputs
 
         signature, wave_size = self.function.definition.signature, self.subtarget.wave_size
         attributes = signature.attributes
@@ -72,6 +72,7 @@ class Amdgpu(GpuTarget):
             "amdgpu_ps" in attributes,
             has_group,
             self.is_kernel,
+            unused_inputs(signature),
         )
 
     @property

@@ -45,7 +45,8 @@ def _flat(site: Site, kind: Access) -> Form:
     split, count, segment = _last_numbers(site), _data_count(kind, False), site.description.segment
     registers = site.inputs[:split]
     data = [registers.pop(0 if segment == "scratch" else 1) for _ in range(count)]
-    address = _sum(registers, site.number(split), 32 if segment == "scratch" else 64)
+    offset = (site.number(split) + (1 << 31)) % (1 << 32) - (1 << 31)  # Some passes write it unsigned.
+    address = _sum(registers, offset, 32 if segment == "scratch" else 64)
     return "private" if segment == "scratch" else "flat" if segment == "flat" else "global", [address], data
 
 
