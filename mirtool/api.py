@@ -30,8 +30,10 @@ if TYPE_CHECKING:
     from mirtool.validate.bisect import Bisection
     from mirtool.validate.compilation import Compilation
     from mirtool.validate.crosscheck import Comparison
+    from mirtool.validate.fuzz import Campaign
     from mirtool.validate.llvm_tools import Llvm
     from mirtool.validate.pairing import Pair
+    from mirtool.validate.reduce import Reduction
     from mirtool.validate.verify import Verification
     from mirtool.validate.witness import Witness
 
@@ -53,12 +55,15 @@ __all__ = [
     "cycles",
     "explain",
     "first_appearances",
+    "fuzz",
     "lint",
     "llvm",
     "lower",
     "pairs",
     "parse",
+    "random_kernel",
     "read",
+    "reduction",
     "simulate",
     "sink_candidates",
     "uniformity",
@@ -327,6 +332,46 @@ def bisect(
     """For each function, the first pass that makes it wrong. To learn of a crash too, use `compilation`."""
     compiled = compilation(file, flags, installed, target)
     return [compiled.bisect(name, seed=seed) for name in function_names(compiled, function)]
+
+
+def random_kernel(seed: int, number: int = 0) -> str:
+    """The LLVM IR of the kernel that `fuzz` tries under that number."""
+    from mirtool.validate.kernels import generator, writer
+
+    return writer.module_text([writer.function_text(generator.random_kernel(seed, number))])
+
+
+def fuzz(
+    flags: Sequence[str] = (),
+    target: TargetOptions = FROM_FILE,
+    *,
+    installed: Llvm | None = None,
+    seed: int = 0,
+    count: int | None = None,
+    seconds: float | None = None,
+    jobs: int | None = None,
+) -> Campaign:
+    """Iterate over it to run it. It yields its `findings` each time that they change."""
+    from mirtool.validate.fuzz import Campaign
+
+    return Campaign(installed or llvm(timeout=20), flags, target, seed, count, seconds, jobs)
+
+
+def reduction(
+    file: File,
+    flags: Sequence[str] = (),
+    target: TargetOptions = FROM_FILE,
+    *,
+    function: str | None = None,
+    installed: Llvm | None = None,
+    seed: int = 0,
+) -> Reduction:
+    """Iterate over it to run it. It yields smaller and smaller LLVM IR that the same pass breaks."""
+    from mirtool.validate.faults import Compiler
+    from mirtool.validate.reduce import Reduction
+
+    names = [definition.name for definition in file.definitions(function)]
+    return Reduction(file.modules, Compiler(installed or llvm(), tuple(flags), target), names, seed)
 
 
 def _require_machine(function: Function, hint: str) -> None:

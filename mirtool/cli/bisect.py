@@ -20,7 +20,7 @@ from mirtool.validate.verify import RUNS
 @click.command("bisect", cls=console.Command)
 @options.file
 @click.argument("flags", metavar="[-- LLC_FLAGS]", nargs=-1)
-@options.llvm
+@options.llvm()
 @click.option(
     "--save-log", type=click.Path(dir_okay=False), metavar="FILE", help="Keep the log that llc writes."
 )

@@ -14,7 +14,7 @@ from mirtool.validate.crosscheck import Comparison
 
 @click.command("crosscheck", cls=console.Command)
 @options.files
-@options.llvm
+@options.llvm()
 @options.output_format("text", "json")
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout: float, format: str) -> int:

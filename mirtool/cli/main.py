@@ -13,7 +13,17 @@ from mirtool import __version__
 
 COMMANDS = (
     *("cycles", "uniformity", "explain", "report", "crosscheck"),
-    *("lower-divergence", "verify", "bisect", "simulate", "safe-to-sink", "lint", "update-checks"),
+    *(
+        "lower-divergence",
+        "verify",
+        "bisect",
+        "fuzz",
+        "reduce",
+        "simulate",
+        "safe-to-sink",
+        "lint",
+        "update-checks",
+    ),
 )
 
 

@@ -1,6 +1,6 @@
 """The options that commands share, so that each is spelled and described once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -21,6 +21,8 @@ _SELECTION = [
     function,
     click.option("--after", metavar="PASS", help="In a log, only the dumps after this pass."),
     click.option("--before", metavar="PASS", help="In a log, only the dumps before this pass."),
+]
+_TARGET = [
     click.option(
         "--mtriple", "-mtriple", "triple", default="", metavar="TRIPLE", help="Such as amdgcn or nvptx64."
     ),
@@ -31,27 +33,39 @@ _SELECTION = [
 ]
 
 
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="How many cores to use. Default: all."
+)
+
+
+def _with_options(command: Callable[..., Any], options: Sequence[Decorator]) -> Callable[..., Any]:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def target(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command gets them as one `target`."""
+
+    @wraps(command)
+    def with_target(triple: str, cpu: str, features: tuple[str, ...], **others: Any) -> Any:
+        return command(target=TargetOptions(triple, cpu, ",".join(features)), **others)
+
+    return _with_options(with_target, _TARGET)
+
+
 def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options that pick functions and a target. The command gets them as one `Inputs`."""
 
     @wraps(command)
     def with_inputs(
-        function: str | None,
-        after: str | None,
-        before: str | None,
-        triple: str,
-        cpu: str,
-        features: tuple[str, ...],
-        **others: Any,
+        function: str | None, after: str | None, before: str | None, target: TargetOptions, **others: Any
     ) -> Any:
         if after and before:
             raise click.UsageError("give --after or --before, not both")
-        target = TargetOptions(triple, cpu, ",".join(features))
         return command(Inputs(function, after, before, target), **others)
 
-    for option in reversed(_SELECTION):
-        with_inputs = option(with_inputs)
-    return with_inputs
+    return _with_options(target(with_inputs), _SELECTION)
 
 
 def output_format(*formats: str) -> Decorator:
@@ -65,16 +79,19 @@ def output_format(*formats: str) -> Decorator:
     )
 
 
-def llvm(command: Callable[..., int]) -> Callable[..., int]:
+def llvm(timeout: float = 60) -> Decorator:
     """For a command that runs one. It gets `folder` and `timeout`."""
-    seconds = click.FloatRange(0, 1e6, min_open=True)
-    timeout = click.option(
-        "--timeout",
-        type=seconds,
-        default=60,
-        show_default=True,
-        metavar="SECONDS",
-        help="For each run of LLVM.",
-    )
     text = "The folder of opt and llc. Default: the newest on PATH."
-    return click.option("--llvm", "folder", type=click.Path(), metavar="BINDIR", help=text)(timeout(command))
+    seconds = click.FloatRange(0, 1e6, min_open=True)
+    both = [
+        click.option("--llvm", "folder", type=click.Path(), metavar="BINDIR", help=text),
+        click.option(
+            "--timeout",
+            type=seconds,
+            default=timeout,
+            show_default=True,
+            metavar="SECONDS",
+            help="For each run of LLVM.",
+        ),
+    ]
+    return lambda command: _with_options(command, both)

@@ -1,7 +1,10 @@
 """A progress bar on a terminal's stderr, once the work has taken a second."""
 
+import signal
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from mirtool.cli.console import is_terminal
@@ -13,6 +16,22 @@ _DELAY_SECONDS = 1.0
 _REFRESH_SECONDS = 0.2
 
 
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """Ctrl-C or a request to terminate ends the work inside, and the command goes on with what it has."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(number, signal.default_int_handler) for number in numbers]
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
+
+
 class Progress:
     """Counts may nest, as functions do in files. One thread draws the outermost that has several steps."""
 
@@ -20,7 +39,8 @@ class Progress:
     _lock: ClassVar[threading.RLock] = threading.RLock()
     _bar: ClassVar["Bar | None"] = None
 
-    def __init__(self, total: int, unit: str) -> None:
+    def __init__(self, total: int, unit: str | Callable[[], str]) -> None:
+        """With no steps to count, a function can give the state of the work."""
         self._total = total
         self._unit = unit
         self._done = 0
@@ -78,7 +98,7 @@ class Progress:
         bar.tasks[0].total = total
         bar.update(
             bar.task_ids[0],
-            description=self._unit if total else "working",
+            description=self._unit() if callable(self._unit) else self._unit if total else "working",
             completed=self._done,
             refresh=True,
         )

@@ -30,6 +30,10 @@ def depth_first(function: Function) -> Search:
     return search
 
 
+def is_allocated(function: Function) -> bool:
+    return function.is_machine and not function.values
+
+
 def flood(start: Block, neighbours: Callable[[Block], Iterable[Block]]) -> set[Block]:
     seen, work = {start}, [start]
     while work:

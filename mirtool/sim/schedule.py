@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from mirtool.ir.model import Block
+from mirtool.sim.flow import is_allocated
 from mirtool.sim.launch import Launch
 from mirtool.sim.memory import Memory
 from mirtool.sim.program import MALFORMED, Call, CannotRun, Program, Request, Step, Unsupported, why_not
@@ -133,8 +134,13 @@ def take_edge(program: Program, wave: Wave, lanes: int, edge: tuple[Block, Block
 
 
 def fall_through(block: Block) -> Block | None:
+    """Allocated code goes on to the next block, even where a late pass has lost that edge."""
     following = block.function.blocks[block.index + 1 : block.index + 2]
-    return following[0] if following and following[0] in block.successors else None
+    return (
+        following[0]
+        if following and (following[0] in block.successors or is_allocated(block.function))
+        else None
+    )
 
 
 def _under_exec(program: Program, wave: Wave) -> Barriers:
@@ -155,7 +161,7 @@ def _under_exec(program: Program, wave: Wave) -> Barriers:
                 if others or lanes != wave.exec:
                     raise Stop("split branch", wave.exec & ~lanes)
                 break
-        if target is None:
+        if target is None or target not in program.steps:
             raise Stop("undefined behaviour", reason="it runs off the end of its block")
         take_edge(program, wave, wave.exec, (block, target), whole=True)
         block = target

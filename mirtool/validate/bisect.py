@@ -4,7 +4,8 @@ Each form is compared with the first, so no form in between has to mean anything
 first. If it is wrong, the one run that shows it is all that the search needs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -83,7 +84,7 @@ class _Search:
         return verifier
 
     def _verify(
-        self, index: int, runs: int | Sequence[Run] | None, *, takes_skips: bool = True
+        self, index: int, runs: int | Iterable[Run] | None, *, takes_skips: bool = True
     ) -> Verification:
         try:
             return self._verifier(index, takes_skips=takes_skips).verify(runs)
@@ -95,6 +96,11 @@ class _Search:
                 getattr(error, "reason", None) or getattr(error, "message", ""),
             )
             return Verification(self._first, self._seed, obstacle=obstacle)
+
+    def verify_last(self, numbers: Sequence[int]) -> Verification:
+        trials = self._trials
+        runs = (trials.run(trials.launch(trials.recipe(number))) for number in numbers)
+        return self._verify(len(self._stages) - 1, runs)
 
     def bisect(self, runs: int | None) -> Bisection:
         count = len(self._stages)
@@ -117,7 +123,7 @@ class _Search:
             if (
                 not last.counterexample
                 and verdicts[-1].outcome == "undecided"
-                and not verdicts[-1].agreed
+                and not verdicts[-1].events
                 and last.agreed
             ):
                 verdicts[-1] = last if index == count - 1 else self._verify(index, runs)
@@ -205,3 +211,13 @@ def bisect(
     except CannotRun as error:
         obstacle = Obstacle("before", "cannot run", error.instruction, error.reason)
         return Bisection(first, len(stages), last=Verification(first, seed, obstacle=obstacle))
+
+
+def verify_last(
+    first: Function, stages: Sequence[Stage], target: TargetOptions, runs: Sequence[int], seed: int
+) -> Verification:
+    """Only the last stage, on the runs with these numbers."""
+    with suppress(CannotRun):
+        if stages:
+            return _Search(first, stages, target, seed, lambda: None).verify_last(runs)
+    return Verification(first, seed)

@@ -8,18 +8,32 @@ from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError, Source
 from mirtool.syntax import documents
 from mirtool.targets.base import TargetOptions
-from mirtool.validate.bisect import Bisection, bisect
+from mirtool.validate.bisect import Bisection, bisect, verify_last
 from mirtool.validate.llvm_tools import Llvm
-from mirtool.validate.stages import Crash, Pass, Stage, crash_in, histories
+from mirtool.validate.stages import Crash, Pass, Stage, crash_in, flag_of, histories
+from mirtool.validate.verify import Verification
 
 LOG_NAME = "<llc>"
 
 
+def llc_flags(module: Module, flags: Sequence[str], target: TargetOptions) -> list[str]:
+    """With the target. llc's own default would be the machine that it runs on."""
+    has_triple = module.ir.triple or any(re.match("--?m(?:triple|arch)", flag) for flag in flags)
+    triple = target.triple or ("" if has_triple else "amdgcn-amd-amdhsa")
+    given = zip(("mtriple", "mcpu", "mattr"), target._replace(triple=triple), strict=True)
+    return ["-x=mir"] * module.is_machine + [f"-{flag}={value}" for flag, value in given if value] + [*flags]
+
+
 class Compilation:
-    """`command` is llc with its flags, and is empty for a log."""
+    """`command` is llc with its flags, and is empty for a log. With `dumps`, llc shows only those passes."""
 
     def __init__(
-        self, modules: Sequence[Module], flags: Sequence[str], llvm: Llvm, target: TargetOptions
+        self,
+        modules: Sequence[Module],
+        flags: Sequence[str],
+        llvm: Llvm,
+        target: TargetOptions,
+        dumps: Sequence[str] = (),
     ) -> None:
         self.source = source = modules[0].source
         self._input, self._llvm, self._target = modules[0], llvm, target
@@ -31,20 +45,16 @@ class Compilation:
         elif len(modules) > 1:
             raise InputError("the file has several modules, and llc takes one", source)
         else:
-            self.command = [llvm.program("llc"), *self._target_flags(flags), *flags]
-            self.log, modules = self._compile([])
+            self.command = [llvm.program("llc"), *llc_flags(self._input, flags, target)]
+            self.log, modules = self._compile(
+                [f"-print-after={','.join(dumps)}" if dumps else "-print-after-all"]
+            )
+        self._modules = modules
         self._histories = histories(modules)
         self.crash: Crash | None = crash_in(self.log.text)
 
-    def _target_flags(self, flags: Sequence[str]) -> list[str]:
-        """llc's own default would be the machine that it runs on."""
-        has_triple = self._input.ir.triple or any(re.match("--?m(?:triple|arch)", flag) for flag in flags)
-        triple = self._target.triple or ("" if has_triple else "amdgcn-amd-amdhsa")
-        given = zip(("mtriple", "mcpu", "mattr"), self._target._replace(triple=triple), strict=True)
-        return ["-x=mir"] * self._input.is_machine + [f"-{flag}={value}" for flag, value in given if value]
-
     def _compile(self, more: Sequence[str]) -> tuple[Source, list[Module]]:
-        status, text = self._llvm.run([*self.command, "-print-after-all", *more, "-o", "-"], self._input)
+        status, text = self._llvm.run([*self.command, *more, "-o", "-"], self._input)
         if "*** IR Dump " not in text:
             raise self._llvm.failure(self.command[0], status, text, self.source)
         log = Source(
@@ -68,6 +78,17 @@ class Compilation:
         """Of a log that starts after it, which leaves that pass untested."""
         return None if self.command else next(iter(self._histories[name][0].passes), None)
 
+    @property
+    def last_dumps(self) -> tuple[str, ...]:
+        """The passes whose dumps are all that `verify_last` needs."""
+        whole = [each for each in self._modules if not each.is_machine and not each.ir.is_excerpt]
+        last = [each for each in self._modules if each.definitions()]
+        return tuple(dict.fromkeys(flag_of(each) for each in (*whole[-1:], *last[-1:])))
+
+    def verify_last(self, name: str, runs: Sequence[int], seed: int = 0) -> Verification:
+        """On the runs with these numbers."""
+        return verify_last(self.functions[name].parse(), self.stages(name), self._target, runs, seed)
+
     def bisect(
         self, name: str, *, runs: int | None = None, seed: int = 0, advance: Callable[[], None] = lambda: None
     ) -> Bisection:
@@ -81,7 +102,12 @@ class Compilation:
         ):
             # Whole modules, before each pass too, show what the dump of a loop or a region does not.
             _, modules = self._compile(
-                ["-print-before-all", "-print-module-scope", f"-filter-print-funcs={name}"]
+                [
+                    "-print-before-all",
+                    "-print-after-all",
+                    "-print-module-scope",
+                    f"-filter-print-funcs={name}",
+                ]
             )
             closer = bisect(first, histories(modules).get(name, []), self._target, runs=runs, seed=seed)
             if closer.blame and 0 < len(closer.blame.suspects) < len(result.blame.suspects):

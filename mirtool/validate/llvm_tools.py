@@ -3,8 +3,11 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
+from subprocess import PIPE
 
 from mirtool.ir.model import Function
 from mirtool.ir.module import Module
@@ -25,6 +28,12 @@ class LlvmVerdicts:
     divergent_names: set[str] = field(default_factory=set)
     blocks: list[list[bool]] = field(default_factory=list)  # In IR, each instruction's verdict.
     divergent_branches: set[int] = field(default_factory=set)  # By the block's position.
+
+
+class Hang(InputError):
+    """A program took too long. `output` is its stderr, which ends with the passes that it was in."""
+
+    output = ""
 
 
 class Llvm:
@@ -102,14 +111,22 @@ class Llvm:
     ) -> subprocess.CompletedProcess[bytes]:
         environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
         try:
-            return subprocess.run(
-                command, input=encode(text), capture_output=True, timeout=self._timeout, env=environment
-            )
-        except subprocess.TimeoutExpired:
-            message = f"{command[0]} gave no answer in {self._timeout:g} seconds"
-            raise InputError(message, source, hint="allow it more with --timeout") from None
+            process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment)
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+        with process:
+            try:
+                outputs = process.communicate(encode(text), self._timeout)
+                return subprocess.CompletedProcess(command, process.returncode, *outputs)
+            except subprocess.TimeoutExpired:
+                message = f"{command[0]} gave no answer in {self._timeout:g} seconds"
+                hang = Hang(message, source, hint="allow it more with --timeout")
+                process.send_signal(signal.SIGABRT)  # LLVM then says where it is.
+                with suppress(subprocess.TimeoutExpired):
+                    hang.output = decode(process.communicate(timeout=1)[1])
+                raise hang from None
+            finally:
+                process.kill()
 
     @staticmethod
     def failure(program: str, status: int, output: str, source: Source) -> InputError:

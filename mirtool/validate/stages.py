@@ -75,6 +75,11 @@ class _History:
             self.unchanged = stage
 
 
+def flag_of(dump: Module) -> str:
+    title = _TITLE.fullmatch(dump.title.rstrip(": "))
+    return title[3] or title[4] if title else ""
+
+
 def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
     """Without the dumps that change nothing. A dump of a loop or a region counts toward the next whole
     one."""
@@ -85,7 +90,7 @@ def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
         if not title or _SKIPPED.search(module.title):
             continue
         if title[1] == "After":
-            pending.append((title[3] or title[4], title[2] or title[4]))
+            pending.append((flag_of(module), title[2] or title[4]))
         for definition in module.definitions():
             if (
                 module.is_machine

@@ -6,7 +6,7 @@ is proof, so a difference counts only once `excuses` has found nothing else to b
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -16,6 +16,7 @@ from mirtool.analysis.cfg.dominators import dominator_tree
 from mirtool.analysis.cfg.wellformed import check_ssa
 from mirtool.ir.model import Block, Function, Instruction
 from mirtool.sim.decode.function import decode, has_explicit_exec
+from mirtool.sim.flow import is_allocated
 from mirtool.sim.program import CannotRun, Mode, Program
 from mirtool.sim.schedule import default_bound
 from mirtool.sim.trials import Runner, Trials, wave_size_of
@@ -112,16 +113,12 @@ def _verify(
         )
 
 
-def _has_virtual_registers(program: Program) -> bool:
-    return not program.function.is_machine or bool(program.function.values)
-
-
 def _erased(before: Program, after: Program) -> frozenset[str]:
     """The kinds of event that the two cannot be expected to share."""
     erased = {"kill", "hint"} if before.function.is_machine or after.function.is_machine else set()
     if before.function.is_machine != after.function.is_machine:
         erased.add("ordering")
-    if not (_has_virtual_registers(before) and _has_virtual_registers(after)):
+    if is_allocated(before.function) or is_allocated(after.function):
         erased.add("fence")
     bounds = before.target.launch_bounds()
     threads = math.prod(bounds.group_size) if bounds.group_size else bounds.max_threads
@@ -177,12 +174,12 @@ class Verifier:
         """Look for the first wrong value in this form, which is right and names its values as AFTER does."""
         self._namesake = self._runner(earlier, self._before.mode._replace(infers_banks=is_lowered))
 
-    def verify(self, runs: int | Sequence[Run] | None = None) -> Verification:
+    def verify(self, runs: int | Iterable[Run] | None = None) -> Verification:
         """On that many runs of BEFORE, or on those. By default, long runs are fewer."""
         result, obstacles, first_dropped = self._result, 0, None
         result.obstacle = excuses.other_signature(self._before, self._after.program)
         for expected in (
-            () if result.obstacle else runs if isinstance(runs, Sequence) else self._reference_runs(runs)
+            () if result.obstacle else runs if isinstance(runs, Iterable) else self._reference_runs(runs)
         ):
             obstacle = self.try_run(expected)
             if obstacle and obstacle.reason == "race":  # One lane alone has nobody to race with.

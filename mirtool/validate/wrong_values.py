@@ -87,9 +87,11 @@ def _masks(run: Run) -> set[str]:
 
 
 def _key(place: Place, instruction: Instruction) -> tuple[str, str, int]:
-    """A pass may give a name to another value, and then mostly to another operation too."""
+    """A pass may give a name to another value, and then mostly to another operation or predicate too."""
     is_moved = instruction.shape.is_phi or instruction.opcode == "COPY"
-    return place.name, "" if is_moved else instruction.callee or instruction.opcode, place.width
+    predicate = instruction.flags[-1:] if instruction.opcode in ("icmp", "fcmp") else []
+    operation = " ".join([instruction.callee or instruction.opcode, *predicate])
+    return place.name, "" if is_moved else operation, place.width
 
 
 def first_wrong_value(expected: Run, actual: Run, thread: int, relevant: Slice) -> WrongValue | None:

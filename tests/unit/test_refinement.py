@@ -239,3 +239,9 @@ def test_a_negative_offset_may_be_written_unsigned():
     )
     code = "$vgpr0 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 4294967292, 0; SI_RETURN implicit $vgpr0"
     assert verify_machine(function + "  ret i32 %r\n}\n", code).outcome == "passed"
+
+
+def test_allocated_code_falls_through_an_edge_that_is_not_listed():
+    function = "define i32 @f() #0 {\n  ret i32 7\n}\n"
+    code = "successors:; $vgpr0 = V_MOV_B32_e32 7; bb.1:; SI_RETURN implicit $vgpr0"
+    assert verify_machine(function, code).outcome == "passed"

@@ -23,7 +23,7 @@ from mirtool.sim.decode.constants import Constants
 from mirtool.sim.decode.operands import MachinePlaces, Places
 from mirtool.sim.decode.selected import accesses, operations, registers  # noqa: F401
 from mirtool.sim.decode.site import HANDLERS, Site, nothing
-from mirtool.sim.flow import flood
+from mirtool.sim.flow import flood, is_allocated
 from mirtool.sim.program import (
     MALFORMED,
     Action,
@@ -37,6 +37,7 @@ from mirtool.sim.program import (
     Unsupported,
     why_not,
 )
+from mirtool.sim.schedule import fall_through
 from mirtool.sim.wave import Wave
 from mirtool.targets.base import TargetOptions
 from mirtool.targets.launch import CallingConvention
@@ -81,9 +82,9 @@ class FunctionDecoder:
         self._constants: Constants = caller._constants if caller else Constants(program)
         self.places = Places(program, self._constants)
         if isinstance(target, MachineTarget):
-            program.steers_exec = (has_explicit_exec(function) and mode.checks_exec) or any(
-                map(exec_flow.steers_exec, function.instructions())
-            )
+            program.steers_exec = (
+                (has_explicit_exec(function) or is_allocated(function)) and mode.checks_exec
+            ) or any(map(exec_flow.steers_exec, function.instructions()))
             self.places = MachinePlaces(
                 program, self._constants, target, banks.of_generic_registers(target, mode.infers_banks)
             )
@@ -126,7 +127,7 @@ class FunctionDecoder:
     def decode(self) -> list["FunctionDecoder"]:
         """Returns those of the callees that are still to be decoded."""
         program, function = self.program, self.program.function
-        reached = flood(function.entry, lambda block: block.successors)
+        reached = flood(function.entry, _next_blocks)
         self._read_parameters()
         for block in filter(reached.__contains__, function.blocks):
             self._steps = program.steps[block] = []
@@ -232,6 +233,11 @@ class FunctionDecoder:
     def add_late(self, make: Callable[[], Action]) -> None:
         """One more step for the same instruction."""
         self._late.append(make)
+
+
+def _next_blocks(block: Block) -> list[Block]:
+    following = None if block.terminators else fall_through(block)
+    return block.successors or [*filter(None, [following])]
 
 
 def _refusal(error: CannotRun, site: Site) -> Action:

@@ -1,0 +1,89 @@
+"""Ask an llc whether it gets a function wrong: quickly by its last stage alone, or in full for the pass."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from mirtool.ir.source import InputError, Source
+from mirtool.syntax import documents
+from mirtool.targets.base import TargetOptions
+from mirtool.validate.compilation import Compilation, llc_flags
+from mirtool.validate.llvm_tools import Hang, Llvm
+from mirtool.validate.stages import Crash, crash_in
+
+Outcome = Literal["passed", "undecided", "counterexample", "crash"]
+
+
+class Fault(NamedTuple):
+    """Two are the same if all but their `message` and their `run` is."""
+
+    symptom: Literal["miscompile", "crash", "hang"]
+    culprit: str  # The flag of a pass. For a crash or a hang, its title.
+    gist: str = ""  # Of a crash's message, without what differs from one input to the next.
+    message: str = ""
+    run: int = 0  # The one that shows a miscompile.
+
+    def is_like(self, other: "Fault | None") -> bool:
+        return other is not None and self[:3] == other[:3]
+
+
+def _crash_fault(crash: Crash, is_hang: bool = False) -> Fault:
+    said = re.sub(r"^.*?(?:error|ERROR): (?:.*?:\d+:\d+: )?(?:in function .*?\): )?", "", crash.message)
+    gist = " ".join(
+        re.findall(r"[A-Za-z_]{2,}", re.sub(r"\(in function.*| in function .*|[%$]\S+|\bt\d+:", "", said))[:8]
+    )
+    return Fault(
+        "hang" if is_hang else "crash", crash.title or f"after {crash.last_dump}", gist, crash.message
+    )
+
+
+class Compiler(NamedTuple):
+    """`last_dumps` are the passes that leave the last whole module and the last form of a function."""
+
+    llvm: Llvm
+    flags: tuple[str, ...]
+    target: TargetOptions
+    last_dumps: tuple[str, ...] = ()
+
+    def compile(self, text: str, name: str = "<input>", dumps: Sequence[str] = ()) -> Compilation:
+        return Compilation(documents.modules(Source(text, name)), self.flags, self.llvm, self.target, dumps)
+
+    def probed(self, text: str) -> "Compiler":
+        """Its pipeline is whatever it runs on this module. That it cannot compile it is bad input."""
+        compilation = self.compile(text)
+        if compilation.crash:
+            raise InputError(f"llc cannot compile even an empty kernel: {compilation.crash.message}")
+        if refusal := re.search(r"'.*' is not a recognized \w+", compilation.log.text):
+            raise InputError(f"llc says that {refusal[0]}")
+        return self._replace(last_dumps=compilation.last_dumps)
+
+    def outcomes(self, text: str, runs: Sequence[int], seed: int = 0) -> Iterator[Outcome] | str:
+        """Of each function, on these runs. If llc fails, the name of the function that it was at, or ''."""
+        try:
+            compilation = self.compile(text, dumps=self.last_dumps)
+        except InputError as error:
+            crash = crash_in(error.output) if isinstance(error, Hang) else None
+            return crash.function if crash else ""
+        if compilation.crash:
+            return compilation.crash.function
+        return (compilation.verify_last(name, runs, seed).outcome for name in compilation.functions)
+
+    def first_fault(
+        self, text: str, functions: Sequence[str], seed: int = 0, name: str = "<input>"
+    ) -> tuple[str, Fault] | None:
+        """What `bisect` says of the first of these that it blames a pass for. Several suspects count as
+        one."""
+        try:
+            compilation = self.compile(text, name)
+        except Hang as hang:
+            return "", _crash_fault(crash_in(hang.output) or Crash("unknown", "", "", ""), is_hang=True)
+        if compilation.crash:
+            return "", _crash_fault(compilation.crash)
+        for function in filter(compilation.functions.__contains__, functions):
+            if blame := compilation.bisect(function, seed=seed).blame:
+                culprit = ",".join(each.flag for each in blame.suspects)
+                return function, Fault("miscompile", culprit, run=blame.counterexample.run)
+        return None
+
+    def command_flags(self, text: str) -> list[str]:
+        return llc_flags(documents.modules(Source(text, ""))[0], self.flags, self.target)

@@ -1,0 +1,154 @@
+"""Have llvm-reduce shrink a module while the same pass breaks it, and while it stays a sound test.
+
+llvm-reduce runs a program on each candidate. Ours only passes the file's name to this process, which has
+everything loaded, and waits for the answer.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from mirtool.ir.module import Module
+from mirtool.ir.source import InputError, Source, decode, encode
+from mirtool.sim.memory import POISON, UNDEFINED
+from mirtool.sim.program import CannotRun
+from mirtool.sim.trials import wave_size_of
+from mirtool.sim.wave import Run
+from mirtool.syntax import documents
+from mirtool.validate.compilation import Compilation
+from mirtool.validate.faults import Compiler, Fault
+from mirtool.validate.stores import LastStores, first_race
+from mirtool.validate.verify import common_options, reference
+
+_RUNS = 16
+_NULL_PAGE = 4096
+_ASK = "import os, sys; end = int(sys.argv[1]); os.write(end, os.fsencode(sys.argv[2]) + b'\\n'); "
+_ASK += "sys.exit(os.read(end, 1) != b'y')"
+
+
+def _flaws(run: Run) -> set[str]:
+    """What makes a run a poor test, though the simulator lets it pass."""
+    if run.ending != "finished":
+        return {"step bound" if run.ending == "step bound" else "undefined"}
+    accesses, stores = run.memory.accesses, LastStores(run, run.memory.results)
+    places = stores.keys & 0xFFFF_FFFF
+    found = {
+        "race": first_race(run, ()) is not None,
+        "stores that clash": len(np.unique(places << 8 | stores.cells.astype(np.int64) & 255))
+        > len(np.unique(places)),
+        "undefined result": ((stores.cells >> UNDEFINED | stores.cells >> POISON) & 255).any(),
+        "null": any(run.memory.image.addresses_of(each.indices).min() < _NULL_PAGE for each in accesses),
+    }
+    return {flaw for flaw, is_there in found.items() if is_there}
+
+
+class Reduction:
+    """Iterating runs it, and yields each smaller module. `text` is the latest."""
+
+    def __init__(
+        self, modules: Sequence[Module], compiler: Compiler, names: Sequence[str], seed: int
+    ) -> None:
+        module = modules[0]
+        self._source, self._seed = module.source, seed
+        if module.is_machine or module.title or len(modules) > 1:
+            raise InputError(
+                "only one module of LLVM IR can be reduced", module.source, hint="give the input of llc"
+            )
+        self._program = compiler.llvm.program("llvm-reduce")
+        self.compiler, self.text = compiler, module.source.text[module.start : module.end]
+        self.tried = 0
+        found = compiler.first_fault(self.text, names, seed, module.source.name)
+        if found is None:
+            raise InputError("bisect blames no pass for it, so there is nothing to keep", module.source)
+        self.function: str = found[0]
+        self.fault: Fault = found[1]
+        self._allowed: dict[str, int] = {}
+        if self.fault.symptom == "miscompile":
+            compilation = compiler.compile(self.text)
+            self.compiler = compiler._replace(last_dumps=compilation.last_dumps)
+            last = compilation.stages(self.function)[-1].definition.parse()
+            first = compilation.functions[self.function].parse()
+            self._target = common_options(first, last, compiler.target)
+            self._wave_size = wave_size_of([first, last], self._target)
+            self._allowed = self._flaw_counts(self.text)
+
+    @property
+    def size(self) -> int:
+        """In instructions."""
+        (module,) = documents.modules(Source(self.text, self._source.name))
+        return sum(len(block.instructions) for each in module.definitions() for block in each.parse().blocks)
+
+    def _flaw_counts(self, text: str) -> dict[str, int]:
+        (module,) = documents.modules(Source(text, self._source.name))
+        definition = module.ir.definition(self.function)
+        if definition is None:
+            return {"missing": 1}
+        trials = reference(definition.parse(), self._target, self._wave_size, self._seed)
+        counts: dict[str, int] = {}
+        for run in islice(trials, _RUNS):
+            for flaw in _flaws(run):
+                counts[flaw] = counts.get(flaw, 0) + 1
+                if self.tried and counts[flaw] > self._allowed.get(flaw, 0):
+                    return counts
+        return counts
+
+    def _is_interesting(self, text: str) -> bool:
+        """The cheapest questions come first."""
+        try:
+            if self.fault.symptom == "miscompile":
+                if any(count > self._allowed.get(flaw, 0) for flaw, count in self._flaw_counts(text).items()):
+                    return False
+                if not self._ends_wrong(self.compiler.compile(text, dumps=self.compiler.last_dumps)):
+                    return False
+            found = self.compiler.first_fault(text, [self.function], self._seed)
+        except (InputError, CannotRun):
+            return False
+        return found is not None and self.fault.is_like(found[1])
+
+    def _ends_wrong(self, compilation: Compilation) -> bool:
+        runs = dict.fromkeys([self.fault.run, *range(_RUNS)])
+        return not compilation.crash and bool(
+            compilation.verify_last(self.function, [*runs], self._seed).counterexample
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        ours, theirs = socket.socketpair()
+        with tempfile.TemporaryDirectory(prefix="mirtool-") as folder, ours, theirs:
+            Path(folder, "input.ll").write_bytes(encode(self.text))
+            arguments = [f"--test-arg={each}" for each in ("-ISc", _ASK, theirs.fileno())]
+            command = [self._program, f"--test={sys.executable}", *arguments, "input.ll"]
+            with open(Path(folder, "log"), "w+b") as log:
+                environment = os.environ | {"TMPDIR": folder}
+                process = subprocess.Popen(
+                    command, stdout=log, stderr=log, cwd=folder, env=environment, pass_fds=[theirs.fileno()]
+                )
+                theirs.close()
+                try:
+                    yield from self._answer(ours, folder)
+                    status = process.wait()
+                finally:
+                    process.kill()
+                    process.wait()
+                if status and self.tried < 2:
+                    log.seek(0)
+                    raise self.compiler.llvm.failure(self._program, status, decode(log.read()), self._source)
+
+    def _answer(self, channel: socket.socket, folder: str) -> Iterator[str]:
+        known: dict[str, bool] = {}
+        with channel.makefile("rb") as questions:
+            for line in questions:
+                text = decode(Path(folder, os.fsdecode(line.rstrip(b"\n"))).read_bytes())
+                self.tried += 1
+                if text not in known:
+                    known[text] = self._is_interesting(text)
+                channel.sendall(b"y" if known[text] else b"n")
+                if known[text]:
+                    self.text = text
+                    yield text
