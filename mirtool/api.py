@@ -5,6 +5,7 @@ Any fault in the input raises `InputError`. See docs/python-api.md.
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -15,16 +16,19 @@ from mirtool.analysis.cfg.wellformed import undominated_error
 from mirtool.analysis.divergence.solver import analyze_uniformity
 from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.ir.module import Definition
+from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source
 from mirtool.syntax import documents
 from mirtool.targets.base import FROM_FILE, TargetOptions
 from mirtool.targets.select import target_for
 
 if TYPE_CHECKING:
+    from mirtool.analysis.checks.barriers import Arrival, Hazard
     from mirtool.analysis.checks.lint import Findings
+    from mirtool.analysis.checks.regressions import Regression
     from mirtool.analysis.checks.sinking import Sinking, SinkVerdict
     from mirtool.analysis.divergence.explain import Explanation
+    from mirtool.analysis.inspection import Inspection, LineAnswer
     from mirtool.sim.simulate import Simulation
     from mirtool.syntax.edits import Edits
     from mirtool.validate.bisect import Bisection
@@ -48,14 +52,18 @@ __all__ = [
     "TargetOptions",
     "Uniformity",
     "Value",
+    "arrival",
     "bisect",
     "check_sink",
     "compilation",
     "crosscheck",
     "cycles",
     "explain",
+    "explain_line",
     "first_appearances",
     "fuzz",
+    "hazards",
+    "inspect",
     "lint",
     "llvm",
     "lower",
@@ -64,6 +72,7 @@ __all__ = [
     "random_kernel",
     "read",
     "reduction",
+    "regressions",
     "simulate",
     "sink_candidates",
     "uniformity",
@@ -97,6 +106,12 @@ class File:
                 selected.modules = documents.dumps_of_pass(selected.modules, when, name)
         return selected
 
+    def each_module(self) -> Iterator[File]:
+        for module in self.modules:
+            part = copy(self)
+            part.modules = [module]
+            yield part
+
     @property
     def has_functions(self) -> bool:
         return any(module.definitions() for module in self.modules)
@@ -109,6 +124,10 @@ class File:
         if name is None:
             return found
         named = [definition for definition in found if definition.name == name.removeprefix("@")]
+        if not named:
+            from mirtool.ir.names import has_name
+
+            named = [definition for definition in found if has_name(definition.name, name)]
         if not named:
             raise self.source.unknown_name("function", name, (definition.name for definition in found))
         return named
@@ -212,8 +231,79 @@ def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
     """The values that their registers cannot hold. False if there are none."""
     from mirtool.analysis.checks.lint import lint
 
-    _require_machine(function, "make it with: llc -stop-after=PASS FILE.ll -o FILE.mir")
+    _require_machine(function, "for LLVM IR, ask for the file's hazards")
     return lint(analyze_uniformity(function, target_for(function, target)))
+
+
+def inspect(
+    file: File,
+    target: TargetOptions = FROM_FILE,
+    *,
+    function: str | None = None,
+    workgroup_size: Sequence[int] = (),
+    trusts_callers: bool = False,
+) -> list[Inspection]:
+    """Of each kernel and of all that it calls. In a module with no kernel, of each function.
+
+    With `trusts_callers`, a function whose callers are not in the module gets uniform arguments.
+    """
+    from mirtool.analysis.inspection import inspect
+
+    if not (
+        len(workgroup_size) <= 3 and min(workgroup_size, default=1) > 0 and math.prod(workgroup_size) <= 4096
+    ):
+        raise InputError("a work-group has one to three dimensions, and from 1 to 4096 threads")
+    chosen: dict[Module, list[Definition]] = {}
+    for definition in file.definitions(function):
+        if definition.module.is_machine and not definition.source:
+            line = definition.line if definition.module.title else 0
+            raise InputError("this is Machine IR, and LLVM IR is needed", file.source, line)
+        definition = definition.source or definition
+        chosen.setdefault(definition.module, []).append(definition)
+    return [
+        found
+        for module, wanted in chosen.items()
+        for found in inspect(
+            module, wanted if function else None, target, tuple(workgroup_size), trusts_callers=trusts_callers
+        )
+    ]
+
+
+def hazards(
+    file: File,
+    target: TargetOptions = FROM_FILE,
+    *,
+    function: str | None = None,
+    workgroup_size: Sequence[int] = (),
+) -> list[Hazard]:
+    """The barriers of LLVM IR that some threads miss, and the shuffles and votes that some lanes do."""
+    found = inspect(file, target, function=function, workgroup_size=workgroup_size, trusts_callers=True)
+    return [hazard for each in found for hazard in each.hazards]
+
+
+def regressions(old: Sequence[Inspection], new: Sequence[Inspection]) -> list[Regression]:
+    from mirtool.analysis.checks.regressions import regressions
+
+    return regressions(old, new)
+
+
+def explain_line(inspections: Sequence[Inspection], file: str, line: int) -> list[LineAnswer]:
+    """What is on that line of the source. `file` is the end of its path."""
+    from mirtool.analysis.inspection import on_line
+
+    return on_line(inspections, file, line)
+
+
+def arrival(
+    call: Instruction, target: TargetOptions = FROM_FILE, *, workgroup_size: Sequence[int] = ()
+) -> Arrival | None:
+    """Who reaches a barrier or another convergent call of LLVM IR. None for any other instruction."""
+    function = call.function
+    if function.is_machine or call.opcode != "call":
+        return None
+    from mirtool.analysis.inspection import arrival_at
+
+    return arrival_at(call, target, tuple(workgroup_size))
 
 
 def first_appearances(results: Iterable[Findings]) -> Iterator[Findings]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from mirtool import api
 from mirtool.cli import console
@@ -14,6 +14,9 @@ from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError
 from mirtool.syntax import documents
 from mirtool.targets.base import FROM_FILE, TargetOptions
+
+if TYPE_CHECKING:
+    from mirtool.analysis.inspection import Inspection
 
 Result = TypeVar("Result")
 
@@ -55,9 +58,8 @@ class Inputs:
     def one_function(self, path: str) -> Function:
         return self.read(path).function(self.function)
 
-    def function_with(self, path: str, name: str | None, line: int | None) -> Function:
+    def function_with(self, file: api.File, name: str | None, line: int | None) -> Function:
         """The function that has a line, or a value or block. Without --function, only one may have it."""
-        file = self.read(path)
         definitions = file.definitions(self.function)
         if line is not None:
             return next((d for d in reversed(definitions) if d.line <= line), definitions[0]).parse()
@@ -118,10 +120,37 @@ class Inputs:
         if definitions and not worked and definitions[0].module.title:
             self.report(InputError("none of these dumps could be analysed", file.source))
 
-    def _definitions(self, file: api.File) -> list[Definition]:
+    def inspections(
+        self, file: api.File, size: tuple[int, ...], *, trusts_callers: bool = False
+    ) -> Iterator[list["Inspection"]]:
+        """Module by module. Of a log, only the first dump that has the whole module, unless a pass is
+        named."""
+        modules = dict.fromkeys(each.module for each in self._definitions(file, notes_dumps=False))
+        if any(each.title for each in modules) and not (self._after or self._before):
+            modules = dict.fromkeys(
+                sorted(modules, key=lambda each: each.is_machine or each.ir.is_excerpt)[:1]
+            )
+        for part in (each for each in file.each_module() if each.modules[0] in modules):
+            try:
+                with Progress(1, "module"):
+                    found = api.inspect(
+                        part,
+                        self.target,
+                        function=self.function,
+                        workgroup_size=size,
+                        trusts_callers=trusts_callers,
+                    )
+            except InputError as error:
+                self.report(error)
+            else:
+                if not found:
+                    self.note(InputError("this is not code for a GPU, so it has no kernels", file.source))
+                yield found
+
+    def _definitions(self, file: api.File, *, notes_dumps: bool = True) -> list[Definition]:
         try:
             for module in file.modules:
-                if module.title and not module.definitions():
+                if notes_dumps and module.title and not module.definitions():
                     line = file.source.line_at(module.start)
                     self._skip(
                         module, InputError("it has no whole function in LLVM IR or MIR", file.source, line)

@@ -12,7 +12,7 @@ import click
 from mirtool import __version__
 
 COMMANDS = (
-    *("cycles", "uniformity", "explain", "report", "crosscheck"),
+    *("inspect", "cycles", "uniformity", "explain", "report", "crosscheck"),
     *(
         "lower-divergence",
         "verify",

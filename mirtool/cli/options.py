@@ -1,5 +1,6 @@
 """The options that commands share, so that each is spelled and described once."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
@@ -35,6 +36,21 @@ _TARGET = [
 
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="How many cores to use. Default: all."
+)
+
+
+def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...]:
+    if text is not None and not re.fullmatch(r"[1-9]\d{0,3}(?:[,x][1-9]\d{0,3}){0,2}", text, re.ASCII):
+        raise click.BadParameter("give one to three numbers, such as 256 or 16,16")
+    return tuple(map(int, re.findall(r"\d+", text or "")))
+
+
+workgroup_size = click.option(
+    "--workgroup-size",
+    "size",
+    callback=_size,
+    metavar="X[,Y[,Z]]",
+    help="Default: as the kernel's attributes require.",
 )
 
 

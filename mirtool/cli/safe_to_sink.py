@@ -39,7 +39,7 @@ def command(
         _list_candidates(inputs, file, format)
         return inputs.status
     with Progress(1, "function"):
-        function = inputs.function_with(file, instr, line)
+        function = inputs.function_with(inputs.read(file), instr, line)
         instruction = function.instruction_at(line) if line else function.value(instr or "").definition
         if instruction is None:
             raise api.InputError(f"no instruction defines {instr}", function.source)

@@ -1,8 +1,10 @@
 """Sizes, alignments and offsets, as a data layout string gives them (LangRef, "Data Layout")."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
+from mirtool.ir.operands import Integer
 from mirtool.ir.types import Type
 
 _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
@@ -61,6 +63,18 @@ class DataLayout:
         if aggregate.kind == "struct":
             return self.offsets(aggregate)[index]
         return index * self.size(aggregate.element(index))
+
+    def index_terms(self, element: Type, indices: Iterable[object]) -> list[tuple[int, int]]:
+        """For each index of a `getelementptr`, what it is multiplied by and what is added."""
+        terms, type = [], Type("array", elements=(element,))
+        for index in indices:
+            index = next(iter(getattr(index, "elements", ())), index)
+            field = index.value if isinstance(index, Integer) and type.kind == "struct" else 0
+            terms.append(
+                (0, self.offset(type, field)) if type.kind == "struct" else (self.size(type.element(0)), 0)
+            )
+            type = type.element(field)
+        return terms
 
     def _alignment(self, type: Type) -> int:
         if type.kind in ("array", "struct"):

@@ -62,6 +62,9 @@ class SourceLocation(NamedTuple):
     file: str
     line: int
     function: str
+    column: int = 0
+    folder: str = ""  # What `file` is relative to.
+    checksum: str = ""
 
 
 # A node's operands: numbers, strings, other nodes, and None for whatever else.
@@ -160,6 +163,10 @@ class IrModule(Module):
         """Whether a function of the module calls this one."""
 
     @abstractmethod
+    def is_address_taken(self, name: str) -> bool:
+        """Whether a call through a pointer might reach this function."""
+
+    @abstractmethod
     def metadata_node(self, spelling: str) -> MetadataNode:
         """From `!7`, or from the node itself."""
 
@@ -191,6 +198,15 @@ class Definition(ABC):
     def source(self) -> "Definition | None":
         """The LLVM IR that a machine function was made from, if the file has it."""
         return None
+
+    @property
+    def location(self) -> SourceLocation | None:
+        """Of its header, from debug info."""
+        return None
+
+    def variable_names(self) -> Mapping[str, str]:
+        """For the values and allocas that debug info knows, the names that the source has for them."""
+        return {}
 
     @property
     def has_body(self) -> bool:

@@ -107,3 +107,13 @@ def lint_fields(findings: Findings) -> Json:
         return common | {"register": finding.register.name, "origin": origin}
 
     return function_fields(findings.uniformity.function) | {"findings": list(map(fields, findings.all))}
+
+
+def finding_remarks(finding: Finding) -> tuple[list[tuple[Instruction, str]], str]:
+    """What is wrong and where it comes from, and then the remedy."""
+    problem, origin, remedy = _wording(finding)
+    behind = finding.read.definition if finding.read else finding.origin
+    return [
+        (finding.instruction, problem),
+        *([(behind, origin or "it is written by")] if behind else []),
+    ], remedy

@@ -6,6 +6,7 @@ from typing import Any
 
 from mirtool.analysis.cfg.cycles import Cycle
 from mirtool.ir.model import Function, Instruction
+from mirtool.ir.module import SourceLocation
 from mirtool.render.spelling import excerpt
 
 SCHEMA_VERSION = 1
@@ -36,3 +37,12 @@ def instruction_fields(instruction: Instruction) -> Json:
 
 def cycle_reference(cycle: Cycle) -> Json:
     return {"header": cycle.header.name, "depth": cycle.depth, "line": cycle.header.line}
+
+
+def location_fields(place: SourceLocation) -> Json:
+    return {"file": place.file, "line": place.line, "function": place.function, "column": place.column}
+
+
+def located_fields(instruction: Instruction) -> Json:
+    places = instruction.function.definition.module.locations(instruction)
+    return instruction_fields(instruction) | {"locations": [*map(location_fields, places)]}

@@ -13,7 +13,13 @@ from mirtool.analysis.divergence.explain import (
 from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.render.chain import fact_line, fact_text
-from mirtool.render.json_format import Json, cycle_reference, function_fields, instruction_fields
+from mirtool.render.json_format import (
+    Json,
+    cycle_reference,
+    function_fields,
+    instruction_fields,
+    location_fields,
+)
 from mirtool.render.listing import assumed_cycles, exit_cycles
 from mirtool.render.reasons import Wording, subject_name
 from mirtool.targets.rules import Rule
@@ -113,7 +119,7 @@ def explanation_fields(explanation: Explanation) -> Json:
             "text": fact_text(fact, result),
             "cause": cause_fields(fact, result),
         }
-        step["locations"] = [place._asdict() for place in places]
+        step["locations"] = [*map(location_fields, places)]
         if isinstance(cause, AtJoin) and isinstance(fact, Instruction):
             step["paths"] = [_names(path) for path in paths_to_join(cause.branch, fact.block, result)]
         steps.append(step)

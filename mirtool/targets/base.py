@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from mirtool.ir.layout import DataLayout, data_layout
 from mirtool.ir.model import Function, Instruction, Operand, Value
@@ -12,6 +12,9 @@ from mirtool.targets.common import intrinsics, opcodes
 from mirtool.targets.description import Control, Description, Effect
 from mirtool.targets.launch import KernelSegment, LaunchBounds, Segment
 from mirtool.targets.rules import Rule, always_uniform
+
+if TYPE_CHECKING:
+    from mirtool.targets.builtins import Builtin
 
 # A "mask" sits in a scalar register but holds one bit a lane. Generic registers have no bank yet.
 Bank = Literal["scalar", "vector", "mask", "generic"]
@@ -66,6 +69,10 @@ class Target:
         """None unless the target has one that code can address."""
         return None
 
+    def launch_field(self, pointer: str, offset: object, size: int) -> str:
+        """The operation that gives what the runtime writes there. `pointer` is an operation too."""
+        return ""
+
     # Descriptions
 
     @staticmethod
@@ -108,6 +115,18 @@ class Target:
     def rules(self) -> Iterator[tuple[Instruction, Rule]]:
         """Each instruction that has a rule."""
         return iter(())
+
+    def builtin(self, instruction: Instruction) -> "Builtin | None":
+        """What a call of the library, an intrinsic or inline assembly means for a whole work-group."""
+        return None
+
+    def variable_builtin(self, instruction: Instruction) -> "Builtin | None":
+        """The same of an instruction that names a variable which is a built-in."""
+        return None
+
+    def space_of(self, address_space: int | None) -> str:
+        """`global`, `shared`, `constant` or `private`. Empty for a generic pointer, which may be any."""
+        return ""
 
     def is_undefined(self, operand: Operand | None) -> bool:
         return isinstance(operand, Undefined)

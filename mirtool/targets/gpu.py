@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from mirtool.ir.model import Instruction
+from mirtool.ir.operands import InlineAssembly
 from mirtool.targets import rules
 from mirtool.targets.base import Target
 from mirtool.targets.description import Description
 from mirtool.targets.rules import Rank, Rule
+
+if TYPE_CHECKING:
+    from mirtool.targets.builtins import Builtin
 
 _RACING_LOAD = rules.source(
     "another thread may store between the reads of two converged threads", Rank.POSSIBLE
@@ -30,6 +34,8 @@ _may_have_rule = cache(_MayHaveRule)
 class GpuTarget(Target):
     kernel_conventions: ClassVar[tuple[str, ...]] = ()
     shared_address_spaces: frozenset[int] = frozenset()  # Where one address means one place to all lanes.
+    constant_address_spaces: ClassVar[tuple[int, ...]] = ()
+    has_ptx: ClassVar[bool] = False
 
     @property
     def runs_in_lockstep(self) -> bool:
@@ -78,6 +84,28 @@ class GpuTarget(Target):
         if rule and not rule.divergent and shape.is_terminator:
             return None  # Its operands may still send lanes different ways.
         return rule
+
+    def builtin(self, instruction: Instruction) -> "Builtin | None":
+        from mirtool.targets import assembly, builtins
+
+        if name := instruction.callee:
+            if name.startswith("llvm."):
+                return builtins.of_intrinsic(name, self.describe_intrinsic(name).operation)
+            return builtins.of_function(name)
+        code = instruction.operand(0)
+        return assembly.of_assembly(code, self.has_ptx) if isinstance(code, InlineAssembly) else None
+
+    def space_of(self, address_space: int | None) -> str:
+        segment = self.segments.get(address_space)
+        if address_space not in self.shared_address_spaces:
+            return "private" if segment == "private" else ""
+        return (
+            "constant"
+            if address_space in self.constant_address_spaces
+            else "shared"
+            if segment == "local"
+            else "global"
+        )
 
     # One method for each context. With no more to go by, a result follows its operands.
 

@@ -18,6 +18,7 @@ class LaunchBounds(NamedTuple):
     has_group: bool = True  # Most shaders have no work-item ids and no barriers.
     is_kernel: bool = False
     unused: frozenset[str] = frozenset()  # The ids and pointers that it promises not to ask for.
+    knows_waves: bool = True  # If not, the wave's size is a guess, and so is which threads share one.
 
 
 class Field(NamedTuple):

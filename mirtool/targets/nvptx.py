@@ -44,6 +44,8 @@ class Nvptx(GpuTarget):
     kernel_conventions = ("ptx_kernel",)
     # Global, shared, constant, cluster-shared and parameter. A generic address may point to local memory.
     shared_address_spaces = frozenset({1, 3, 4, 7, 101})
+    constant_address_spaces = (4, 101)
+    has_ptx = True
 
     segments: ClassVar = {0: "flat", 1: "global", 3: "local", 4: "global", 5: "private", 101: "global"}
 

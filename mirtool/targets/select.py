@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from mirtool.ir.model import Function
-from mirtool.ir.module import Module
+from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError, Source
 from mirtool.targets.base import Target, TargetOptions
 
@@ -27,6 +27,7 @@ _WEAK_CLUES = {
     "nvptx64": r"!nvvm\.",
     "spirv": r"spir_(?:kernel|func)\b",
 }
+_ENTRY_POINT = re.compile(r"(?:amdgpu|ptx|spir)_kernel|amdgpu_[vlhegpc]s|hlsl\.numthreads")
 _HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
 
 
@@ -35,6 +36,11 @@ def machine_target() -> "type[MachineTarget]":
     from mirtool.targets.amdgpu.machine import AmdgpuMachine
 
     return AmdgpuMachine
+
+
+def is_entry_point(definition: Definition) -> bool:
+    """Whether it is a kernel or a shader of any target."""
+    return any(map(_ENTRY_POINT.fullmatch, definition.signature.attributes))
 
 
 def target_for(function: Function, options: TargetOptions) -> Target:

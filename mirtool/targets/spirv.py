@@ -10,7 +10,7 @@ from mirtool.ir.model import Instruction
 from mirtool.ir.module import GlobalVariable
 from mirtool.ir.operands import globals_in
 from mirtool.ir.source import InputError
-from mirtool.targets import rules
+from mirtool.targets import builtins, rules
 from mirtool.targets.common import intrinsics
 from mirtool.targets.description import Description, llvm_flags, stem_in
 from mirtool.targets.gpu import GpuTarget
@@ -46,21 +46,17 @@ _INVOCATION_FUNCTIONS = r"InvocationId|InvocationIndex|(?:local|global)(?:_linea
 _MAX_ALIASES = 8
 
 
-def _source_name(symbol: str) -> str:
-    """A function's name without its C++ mangling."""
-    mangled = re.match(r"_Z(\d{1,4})", symbol)
-    return symbol[mangled.end() :][: int(mangled[1])] if mangled else symbol
-
-
 class Spirv(GpuTarget):
     kernel_conventions = ("spir_kernel",)
     # CrossWorkgroup, UniformConstant, Workgroup, StorageBuffer and Uniform.
     shared_address_spaces = frozenset({1, 2, 3, 11, 12})
+    constant_address_spaces = (2, 12)
 
     segments: ClassVar = {0: "private", 1: "global", 2: "global", 3: "local", 4: "flat"}
 
     def launch_bounds(self) -> LaunchBounds:
-        return LaunchBounds(32, self.is_kernel, self.function.definition.signature.work_group_size)
+        size = self.function.definition.signature.work_group_size
+        return LaunchBounds(32, self.is_kernel, size, is_kernel=self.is_kernel, knows_waves=False)
 
     @staticmethod
     @cache
@@ -76,7 +72,7 @@ class Spirv(GpuTarget):
         return intrinsics.with_llvm_flags(entry, f"spv.{stem or name}", flags.get(stem, "rwec"))
 
     def call_rule(self, call: Instruction) -> Rule | None:
-        if re.fullmatch(_SHARED_FUNCTIONS, _source_name(call.callee)):
+        if re.fullmatch(_SHARED_FUNCTIONS, builtins.plain_name(call.callee)):
             return None
         return _INVOCATION if re.search(_INVOCATION_FUNCTIONS, call.callee) else rules.CALL
 
@@ -89,12 +85,22 @@ class Spirv(GpuTarget):
         We take the address of one that differs between invocations as divergent, and so all that is read from
         it.
         """
-        constants = (instruction.decode(o) for o in instruction.shape.operands if o.decode)
-        names = [found.name for constant in constants for found in globals_in(constant)]
-        built_ins = [built_in for name in names for built_in in self._built_ins(name, _MAX_ALIASES)]
+        built_ins = self._mentioned(instruction)
         if any(built_in not in _SHARED_BUILT_INS.values() for built_in in built_ins):
             return _INVOCATION
         return None if built_ins and instruction.opcode == "load" else super().rule(instruction)
+
+    def variable_builtin(self, instruction: Instruction) -> builtins.Builtin | None:
+        found = [
+            builtins.of_function(_PREFIX + name) or builtins.OWN for name in self._mentioned(instruction)
+        ]
+        worst = max(found, key=lambda each: ("", "waves", "threads").index(each.differs), default=None)
+        return worst and builtins.Builtin(worst.differs, worst.is_vague)
+
+    def _mentioned(self, instruction: Instruction) -> list[str]:
+        constants = (instruction.decode(o) for o in instruction.shape.operands if o.decode)
+        names = [found.name for constant in constants for found in globals_in(constant)]
+        return [built_in for name in names for built_in in self._built_ins(name, _MAX_ALIASES)]
 
     def _built_ins(self, symbol: str, depth: int) -> list[str]:
         """Those that a global is, by its linkage name or a decoration, or that it is an alias of."""

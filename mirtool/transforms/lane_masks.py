@@ -7,8 +7,8 @@ planned as a small graph and folded. `mask_code` then writes what is left.
 from collections.abc import Container, Iterable, Mapping
 
 from mirtool.analysis.cfg.dominators import DominatorTree
+from mirtool.analysis.cfg.ssa import Phi, SsaUpdater
 from mirtool.ir.model import Block
-from mirtool.transforms.ssa import Phi, SsaUpdater
 
 # What a lane assigns: a register's name, a constant, or None for undefined.
 Bit = str | bool | None

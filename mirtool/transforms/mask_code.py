@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from itertools import count
 
+from mirtool.analysis.cfg.ssa import Phi
 from mirtool.ir.model import Block, Function
 from mirtool.syntax.edits import Edits
 from mirtool.targets.machine import MaskSyntax
 from mirtool.transforms.lane_masks import Assignment, Mask
-from mirtool.transforms.ssa import Phi
 
 
 class MaskWriter:

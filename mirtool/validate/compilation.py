@@ -10,7 +10,7 @@ from mirtool.syntax import documents
 from mirtool.targets.base import TargetOptions
 from mirtool.validate.bisect import Bisection, bisect, verify_last
 from mirtool.validate.llvm_tools import Llvm
-from mirtool.validate.stages import Crash, Pass, Stage, crash_in, flag_of, histories
+from mirtool.validate.stages import Crash, Pass, Stage, crash_in, flag_of, histories, last_pass_in
 from mirtool.validate.verify import Verification
 
 LOG_NAME = "<llc>"
@@ -52,16 +52,20 @@ class Compilation:
         self._modules = modules
         self._histories = histories(modules)
         self.crash: Crash | None = crash_in(self.log.text)
+        if self.crash and self.command and not self.crash.title:
+            # A fatal error comes with no stack of passes.
+            _, trace = llvm.run([*self.command, "-debug-pass=Executions", "-o", "-"], self._input)
+            self.crash = self.crash._replace(title=last_pass_in(trace))
 
     def _compile(self, more: Sequence[str]) -> tuple[Source, list[Module]]:
         status, text = self._llvm.run([*self.command, *more, "-o", "-"], self._input)
-        if "*** IR Dump " not in text:
+        if "*** IR Dump " not in text and not crash_in(text):
             raise self._llvm.failure(self.command[0], status, text, self.source)
         log = Source(
             text if not status or crash_in(text) else f"{text}\nerror: llc ended with status {status}\n",
             LOG_NAME,
         )
-        return log, documents.modules(log)
+        return log, documents.modules(log) if "*** IR Dump " in text else []
 
     @cached_property
     def functions(self) -> dict[str, Definition]:

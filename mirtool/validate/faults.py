@@ -32,9 +32,7 @@ def _crash_fault(crash: Crash, is_hang: bool = False) -> Fault:
     gist = " ".join(
         re.findall(r"[A-Za-z_]{2,}", re.sub(r"\(in function.*| in function .*|[%$]\S+|\bt\d+:", "", said))[:8]
     )
-    return Fault(
-        "hang" if is_hang else "crash", crash.title or f"after {crash.last_dump}", gist, crash.message
-    )
+    return Fault("hang" if is_hang else "crash", crash.title or "unknown", gist, crash.message)
 
 
 class Compiler(NamedTuple):
@@ -69,17 +67,23 @@ class Compiler(NamedTuple):
         return (compilation.verify_last(name, runs, seed).outcome for name in compilation.functions)
 
     def first_fault(
-        self, text: str, functions: Sequence[str], seed: int = 0, name: str = "<input>"
+        self,
+        text: str,
+        functions: Sequence[str],
+        seed: int = 0,
+        name: str = "<input>",
+        *,
+        is_crash: bool = False,
     ) -> tuple[str, Fault] | None:
         """What `bisect` says of the first of these that it blames a pass for. Several suspects count as
         one."""
         try:
-            compilation = self.compile(text, name)
+            compilation = self.compile(text, name, self.last_dumps * is_crash)
         except Hang as hang:
             return "", _crash_fault(crash_in(hang.output) or Crash("unknown", "", "", ""), is_hang=True)
         if compilation.crash:
             return "", _crash_fault(compilation.crash)
-        for function in filter(compilation.functions.__contains__, functions):
+        for function in () if is_crash else filter(compilation.functions.__contains__, functions):
             if blame := compilation.bisect(function, seed=seed).blame:
                 culprit = ",".join(each.flag for each in blame.suspects)
                 return function, Fault("miscompile", culprit, run=blame.counterexample.run)

@@ -14,7 +14,7 @@ from mirtool.validate.kernels.shrink import sweep
 from mirtool.validate.kernels.writer import function_text, instruction_count, module_text
 
 NAME = "kernel"
-_RUNS = range(6)  # Small numbers, the code's constants, random bits and limits.
+_RUNS = (0, 1, 2, 3, 5)  # Small numbers twice, the code's constants, random bits, and limits.
 
 
 class Finding(NamedTuple):
@@ -69,8 +69,10 @@ def _outcomes(compiler: Compiler, kernels: Sequence[Kernel], runs: Sequence[int]
             yield from _outcomes(compiler, half, runs)
 
 
-def _fault(compiler: Compiler, kernel: Kernel) -> Fault | None:
-    found = compiler.first_fault(module_text([function_text(kernel, NAME)]), [NAME])
+def _fault(compiler: Compiler, kernel: Kernel, outcome: Outcome) -> Fault | None:
+    found = compiler.first_fault(
+        module_text([function_text(kernel, NAME)]), [NAME], is_crash=outcome == "crash"
+    )
     return found[1] if found else None
 
 
@@ -79,7 +81,7 @@ def search(compiler: Compiler, seed: int, numbers: range, deadline: float) -> Ba
     kernels, batch = [random_kernel(seed, number) for number in numbers], Batch([], [])
     for number, kernel, outcome in zip(numbers, kernels, _outcomes(compiler, kernels, _RUNS), strict=True):
         if outcome in ("counterexample", "crash"):
-            fault = _fault(compiler, kernel)
+            fault = _fault(compiler, kernel, outcome)
             batch.findings.extend([Finding(compiler, kernel, fault, seed, number)] if fault else [])
             outcome = outcome if fault else "undecided"
         batch.outcomes.append(outcome)
@@ -94,7 +96,7 @@ def shrink(finding: Finding, deadline: float) -> list[Finding]:
     The second result, if there is one, is the other fault that it changed to.
     """
     compiler, fault = finding.compiler, finding.fault
-    wanted = "counterexample" if fault.symptom == "miscompile" else "crash"
+    wanted: Outcome = "counterexample" if fault.symptom == "miscompile" else "crash"
     runs = [fault.run] if fault.run in _RUNS else _RUNS
 
     def first_failing(kernels: Sequence[Kernel]) -> int | None:
@@ -102,7 +104,7 @@ def shrink(finding: Finding, deadline: float) -> list[Finding]:
             raise TimeoutError
         for index, outcome in enumerate(_outcomes(compiler, kernels, runs)):
             if outcome == wanted and (
-                not finding.may_slip or fault.is_like(_fault(compiler, kernels[index]))
+                not finding.may_slip or fault.is_like(_fault(compiler, kernels[index], wanted))
             ):
                 return index
         return None
@@ -115,7 +117,7 @@ def shrink(finding: Finding, deadline: float) -> list[Finding]:
         is_done = False
     if kernel == finding.kernel:
         return [finding._replace(is_shrunk=is_done)]
-    found = _fault(compiler, kernel)
+    found = _fault(compiler, kernel, wanted)
     if found and fault.is_like(found):
         return [finding._replace(kernel=kernel, fault=found)]
     careful = finding._replace(may_slip=True, is_shrunk=finding.may_slip)

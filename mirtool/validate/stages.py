@@ -123,3 +123,8 @@ def crash_in(log: str) -> Crash | None:
         complaint[0].strip()[:300] if complaint else "",
         tail[len(_BANNER) :].partition(" ***")[0],
     )
+
+
+def last_pass_in(trace: str) -> str:
+    """From the output of `-debug-pass=Executions`."""
+    return next(reversed(re.findall(r"Executing Pass '(.*)' on ", trace)), "")

@@ -1,6 +1,9 @@
 """Dominator and post-dominator trees of a function."""
 
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import pairwise
 
 from mirtool.analysis.cfg.graph import immediate_dominators
 from mirtool.ir.model import Block, Function, Instruction
@@ -33,6 +36,26 @@ class DominatorTree:
 
     def strictly_dominates(self, above: Block, below: Block) -> bool:
         return above is not below and self.dominates(above, below)
+
+    def nearest_among(self, blocks: Iterable[Block]) -> Callable[[Block], Block | None]:
+        """How to find the lowest of these that dominates a block, without climbing the whole tree."""
+        ordered = sorted(filter(self.__contains__, blocks), key=self._number.__getitem__)
+        above: dict[Block, Block | None] = {}
+
+        def climb(start: Block | None, block: Block) -> Block | None:
+            while start and not self.dominates(start, block):
+                start = above[start]
+            return start
+
+        for previous, block in pairwise([None, *ordered]):
+            assert block
+            above[block] = climb(previous, block)
+
+        def nearest(block: Block) -> Block | None:
+            place = bisect_right(ordered, self._number.get(block, -1), key=self._number.__getitem__)
+            return climb(ordered[place - 1] if place else None, block)
+
+        return nearest
 
     @cached_property
     def children(self) -> dict[Block | None, list[Block]]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from mirtool.analysis.cfg.cycles import Cycle
+from mirtool.analysis.cfg.wellformed import check_ssa
 from mirtool.analysis.divergence.causes import (
     AtJoin,
     Cause,
@@ -33,12 +34,15 @@ def analyze_uniformity(function: Function, target: Target, *, cautious: bool = T
     """Without `cautious`, what we do not understand follows its operands. That is no sound verdict,
     but it tells which values LLVM might keep in scalar registers."""
     result = Uniformity(function, target)
+    result.undominated_uses = check_ssa(function, lambda: result.dominators)
     if not target.why_all_uniform():
-        _Solver(result, cautious).run()
+        Solver(result, cautious).run()
     return result
 
 
-class _Solver:
+class Solver:
+    """`run` asks LLVM's question. `analysis.kernels.levels` asks an author's, with other sources."""
+
     def __init__(self, result: Uniformity, cautious: bool) -> None:
         self.result = result
         self.function = result.function
@@ -167,10 +171,13 @@ class _Solver:
         if place not in self.joined:
             self.joined.add(place)
             for phi in place.phis:
-                if phi not in self.result.causes and not has_one_input(phi, self.target):
+                if phi not in self.result.causes and self.depends_on_edge(phi):
                     self.mark(phi, AtJoin(branch))
         if cycle := self.cycle_to_assume(branch, place):
             self.assume_divergent(cycle, join)
+
+    def depends_on_edge(self, phi: Instruction) -> bool:
+        return not has_one_input(phi, self.target)
 
     def cycle_to_assume(self, branch: Block, join: Block) -> Cycle | None:
         """The largest cycle whose convergence, given this join, depends on the choice of a header."""

@@ -4,7 +4,6 @@ from functools import cached_property
 
 from mirtool.analysis.cfg.cycles import Cycle, Cycles
 from mirtool.analysis.cfg.dominators import DominatorTree, dominator_tree
-from mirtool.analysis.cfg.wellformed import check_ssa
 from mirtool.analysis.divergence.causes import Cause, TemporalUse
 from mirtool.analysis.divergence.sync_dependence import Join
 from mirtool.ir.model import Block, Function, Instruction, Value
@@ -19,7 +18,7 @@ class Uniformity:
         self.function = function
         self.target = target
         # llc's own tests have these in MIR, and its passes make them. They are for `lint` to report.
-        self.undominated_uses = check_ssa(function, lambda: self.dominators)
+        self.undominated_uses: list[tuple[Value, Instruction]] = []
         self.divergent_values: set[Value] = set()
         self.divergent_branches: dict[Block, Instruction] = {}
         self.causes: dict[Instruction, Cause] = {}

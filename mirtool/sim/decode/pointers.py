@@ -1,8 +1,6 @@
 """Address arithmetic, and room on the stack."""
 
 from mirtool.ir.layout import align_up
-from mirtool.ir.operands import Integer
-from mirtool.ir.types import Type
 from mirtool.sim import access, addresses
 from mirtool.sim.decode.arithmetic import elementwise
 from mirtool.sim.decode.site import Site, handles, nothing
@@ -44,15 +42,7 @@ def _element_pointer(site: Site) -> Action:
     # object.
     limits = wraps + ["nsw"] * (segment == "private" and site.program.mode.is_reference)
     multiply, add = (integers.with_poison(integers.FUNCTIONS[name], name, limits) for name in ("mul", "add"))
-    terms: list[tuple[int, int]] = []  # For each index, what it is multiplied by and what is added.
-    type = Type("array", elements=(site.instruction.element_type,))
-    for index in site.instruction.operands[1:]:
-        index = next(iter(getattr(index, "elements", ())), index)
-        field = index.value if isinstance(index, Integer) and type.kind == "struct" else 0
-        terms.append(
-            (0, layout.offset(type, field)) if type.kind == "struct" else (layout.size(type.element(0)), 0)
-        )
-        type = type.element(field)
+    terms = layout.index_terms(site.instruction.element_type, site.instruction.operands[1:])
 
     def address(base: Bits, *indices: Bits) -> Bits:
         total = None

@@ -7,6 +7,11 @@ from mirtool.ir.module import MetadataNode, SourceLocation
 from mirtool.ir.source import unquote
 
 _OPERAND = re.compile(r'(?:distinct\s+)?!\{|\}|!("[^"]*+")|(!\d++)|i\d++\s++(-?\d{1,40})|[^\s,{}][^,{}]*+')
+_VARIABLE = re.compile(
+    r"dbg[._](?:value|declare)\([^%\n]*+(%[-\w$.]++), (?:metadata )?(!\d++), "
+    # The value itself, and nothing computed from it.
+    r"[\w ]*+!DIExpression\((?:\)|DW_OP_constu, \d+, DW_OP_swap)"
+)
 _MAX_DEPTH = 4
 
 
@@ -14,6 +19,8 @@ class Metadata:
     def __init__(self, text: str, start: int, end: int) -> None:
         self._text = text
         self._span = (start, end)
+        self._locations: dict[str, SourceLocation | None] = {}
+        self._scopes: dict[str, SourceLocation] = {}
 
     @cached_property
     def _nodes(self) -> dict[str, str]:
@@ -50,17 +57,35 @@ class Metadata:
 
     def locations(self, node: str) -> list[SourceLocation]:
         """A `DILocation`, and those of the calls that it was inlined through."""
-        found = []
-        for location in self._chain(node, "inlinedAt"):
-            scopes = self._chain(self._field(location, "scope"), "scope")
+        return [*filter(None, map(self.location, self._chain(node, "inlinedAt")))]
+
+    def location(self, node: str) -> SourceLocation | None:
+        """Of a `DILocation` or a `DISubprogram`."""
+        if node not in self._locations:
+            line, column = (self._number(node, name) for name in ("line", "column"))
+            scope = node if "!DISubprogram" in self._nodes.get(node, "") else self._field(node, "scope")
+            self._locations[node] = self._scope(scope)._replace(line=line, column=column) if line else None
+        return self._locations[node]
+
+    def _scope(self, node: str) -> SourceLocation:
+        if node not in self._scopes:
+            scopes = self._chain(node, "scope")
             file = next(filter(None, (self._field(scope, "file") for scope in scopes)), "")
             function = next((self._field(s, "name") for s in scopes if "!DISubprogram" in self._nodes[s]), "")
-            line = self._field(location, "line")
-            if line.isdecimal() and int(line[:18]):
-                found.append(
-                    SourceLocation(self._field(file, "filename"), int(line[:18]), function.rstrip(";"))
-                )
-        return found
+            name, folder = (unquote(f'"{self._field(file, key)}"') for key in ("filename", "directory"))
+            self._scopes[node] = SourceLocation(
+                name, 0, function.rstrip(";"), 0, folder, self._field(file, "checksum")
+            )
+        return self._scopes[node]
+
+    def variable_names(self, start: int, end: int) -> dict[str, str]:
+        """From the debug records or intrinsics in that part of the text."""
+        pairs = _VARIABLE.findall(self._text, start, end)
+        return {value: self._field(node, "name") for value, node in reversed(pairs)}
+
+    def _number(self, node: str, name: str) -> int:
+        text = self._field(node, name)
+        return int(text[:18]) if text.isdecimal() else 0
 
     def _chain(self, node: str, link: str) -> list[str]:
         chain: dict[str, None] = {}

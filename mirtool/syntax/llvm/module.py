@@ -1,7 +1,7 @@
 """Find the functions of an LLVM IR module, and look up what else is asked about."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from mirtool.ir.model import Function, Instruction
@@ -44,6 +44,10 @@ _ATTRIBUTE = re.compile(
 _CALLEE = re.compile(
     rf"{_NAME}(?=\s*\(| to .*\*\)\()|{_SKIPPED}"
 )  # The second form is a cast of a typed pointer.
+# The lists of what a linker has to keep, and metadata, call nothing.
+_ADDRESS = re.compile(
+    rf"\n(?:!|@llvm\.(?:compiler\.)?used).*|{_SKIPPED}|@(\"[^\"\n]*+\"|[-\w$.]++)(?!\s*[(=])"
+)
 
 
 class LlvmModule(IrModule):
@@ -192,6 +196,13 @@ class LlvmModule(IrModule):
         found = (_CALLEE.findall(self.source.code, d.body, d.end) for d in self._definitions)
         return {unquote(name) for names in found for name in set(names) if name}
 
+    def is_address_taken(self, name: str) -> bool:
+        return name in self._addresses
+
+    @cached_property
+    def _addresses(self) -> set[str]:
+        return {unquote(name) for name in _ADDRESS.findall(self.source.code, self.start, self.end) if name}
+
     def named_type(self, name: str) -> Type:
         return self._symbols.named_type(name)
 
@@ -249,6 +260,15 @@ class LlvmDefinition(Definition):
         if self._spelling in self.module.metadata.annotated_kernels:
             return signature._replace(attributes={**signature.attributes, "ptx_kernel": ""})
         return signature
+
+    @cached_property
+    def location(self) -> SourceLocation | None:
+        shape, words = self._header
+        node = next((template.format(*words) for kind, template in shape.attachments if kind == "dbg"), "")
+        return self.module.metadata.location(node) if node else None
+
+    def variable_names(self) -> Mapping[str, str]:
+        return self.module.metadata.variable_names(self.body, self.end)
 
     def parse(self) -> Function:
         source = self.module.source

@@ -28,6 +28,7 @@ _IMPLICIT = [
     *(*_per_axis("", 40, 8), Field(64, 2, "dimensions")),
     *(Field(192, 4, "private.aperture"), Field(196, 4, "local.aperture"), Field(200, 8, "amdgcn.queue.ptr")),
 ]
+RUNTIME_FIELDS = {"amdgcn.dispatch.ptr": _DISPATCH, "amdgcn.implicitarg.ptr": _IMPLICIT}
 _BEFORE_ARGUMENTS = [
     *_per_axis("workgroup.count", 0, 4),
     *_per_axis("grid.size", 12, 4),

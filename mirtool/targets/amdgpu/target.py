@@ -18,6 +18,7 @@ class Amdgpu(GpuTarget):
     default_layout = LAYOUT
     kernel_conventions = ("amdgpu_kernel", "spir_kernel")
     runs_in_lockstep = True
+    constant_address_spaces = (4, 6)
     segments: ClassVar = {
         0: "flat",
         1: "global",
@@ -90,6 +91,17 @@ class Amdgpu(GpuTarget):
         definition = self.function.definition
         signature = definition.signature if self.is_kernel else definition.signature._replace(parameters=())
         return kernel_segment(signature, definition.module.ir, self.layout, self.system)
+
+    def launch_field(self, pointer: str, offset: object, size: int) -> str:
+        from mirtool.targets.amdgpu.abi import RUNTIME_FIELDS
+
+        if pointer == "amdgcn.implicitarg.ptr" and self.function.definition.module.ir.mentions(
+            'version", i32 400'
+        ):
+            return ""  # Code object 4 lays them out otherwise.
+        return next(
+            (each.content for each in RUNTIME_FIELDS.get(pointer, ()) if each[:2] == (offset, size)), ""
+        )
 
     @cached_property
     def turns_other_lanes_on(self) -> bool:

@@ -4,6 +4,7 @@ Each has its own mix of types, operations and control flow, and leaves the rest 
 than one mix of everything does (Groce et al., "Swarm Testing", 2012).
 """
 
+from collections import defaultdict
 from random import Random
 from typing import NamedTuple
 
@@ -27,6 +28,9 @@ class Mix(NamedTuple):
     statements: int  # In a block, at most.
     variables: int  # Of each type.
     flags: float  # The share of statements that compute an `i1`.
+    copies: (
+        float  # The share that keep another variable's value, which in a loop makes a phi outlive its turn.
+    )
     divergence: float  # The share of variables that may depend on the work-item.
     has_one_exit: bool
     has_switches: bool
@@ -36,15 +40,16 @@ class Mix(NamedTuple):
     @staticmethod
     def drawn(rng: Random) -> "Mix":
         """Some are all about arithmetic, and most about control flow."""
-        is_arithmetic, has_pressure = rng.random() < 0.3, rng.random() < 0.05
-        boost = 1.8 if is_arithmetic else rng.choice((0, 0.5, 1))
+        is_arithmetic, has_pressure = rng.random() < 0.25, rng.random() < 0.02
+        boost = 1.8 if is_arithmetic else rng.choice((0.3, 0.6, 1))
         return Mix(
-            Topology.drawn(rng, rng.randint(1, 3) if is_arithmetic else rng.randint(3, 12)),
-            ["i32", *(type for type, chance in _TYPES.items() if rng.random() < chance * boost)],
+            Topology.drawn(rng, rng.randint(1, 3) if is_arithmetic else rng.randint(3, 10)),
+            ["i32", *(type for type, chance in _TYPES.items() if rng.random() < chance * max(boost, 1))],
             ["basic", *(name for name, chance in _FAMILIES.items() if rng.random() < chance * boost)],
             statements=rng.choice((12, 24)) if is_arithmetic or has_pressure else rng.choice((2, 3, 5)),
             variables=20 if has_pressure else rng.choice((2, 3, 4)),
             flags=0.15 if is_arithmetic else rng.choice((0.2, 0.5)),
+            copies=rng.choice((0, 0.15, 0.3)),
             divergence=rng.choice((0, 0.3, 0.3, 0.5, 0.5, 0.9)),
             has_one_exit=rng.random() < 0.6,
             has_switches=rng.random() < 0.45,
@@ -69,6 +74,7 @@ class _Generator:
         self._written = [*(each for each in ARGUMENTS if type_of(each) in types), "i32.id"]
         self._counters: list[str] = []
         self._slot = 0
+        self._weights = defaultdict[str, float](lambda: rng.expovariate(1) ** 2)  # Of each name.
         self._operations: dict[str, dict[str, list[Operation]]] = {}  # By result and by name.
         for each in OPERATIONS:
             if each.family in mix.families and {each.result or "i1", *each.operands} <= {*types}:
@@ -136,7 +142,7 @@ class _Generator:
                 statements.insert(place, self._test(str(selector), is_uniform))
             block = block._replace(selector=selector)
         if any(each <= index for each in successors):
-            limit = rng.randint(2, 4) if rng.random() < 0.6 else self._operand("i32", rng.random() < 0.5, 0)
+            limit = rng.randint(2, 3) if rng.random() < 0.7 else self._operand("i32", rng.random() < 0.5, 0)
             block = block._replace(counter=self._counter(index), limit=limit, counts_first=rng.random() < 0.5)
             if not is_switch and rng.random() < 0.4:
                 block = block._replace(selector=int(not block.is_inverted))
@@ -149,7 +155,10 @@ class _Generator:
         if roll < 0.3 and "" in self._operations:
             return self._applied(rng.choice(self._operations[""]["store.private"]), "", False)
         type = "i1" if rng.random() < self._mix.flags else rng.choice(self._mix.types)
-        return self._assign(f"{type}.{rng.randrange(self._mix.variables)}", is_in_cycle)
+        variable, other = (f"{type}.{k}" for k in rng.sample(range(self._mix.variables), 2))
+        if rng.random() < self._mix.copies:
+            return Statement(operations.copy(type), variable, (other,))
+        return self._assign(variable, is_in_cycle)
 
     def _assign(self, variable: str, is_in_cycle: bool) -> Statement:
         if type_of(variable) == "i1" and self._rng.random() < 0.4:
@@ -159,7 +168,9 @@ class _Generator:
         allowed = [each for each in named if not (is_in_cycle and each[0].family == "together")]
         for _ in range(4):  # The compiler would only fold what has no variable.
             # A name with many forms, as comparisons have, comes up more often.
-            (forms,) = self._rng.choices(allowed, [len(each) ** 0.5 for each in allowed])
+            (forms,) = self._rng.choices(
+                allowed, [len(each) ** 0.5 * self._weights[each[0].name] for each in allowed]
+            )
             statement = self._applied(self._rng.choice(forms), variable, variable not in self._divergent)
             if forms[0].name == "copy" or forms[0].implicit or str in map(type, statement.operands):
                 break

@@ -159,7 +159,7 @@ def _plainer(kernel: Kernel) -> Iterator[Kernel]:
         selectors += [each.selector for each in kernel.blocks[:index] if each.is_switch == block.is_switch]
         selectors += ["i32.id", "i32.a"] * block.is_switch
         yield from (_with_block(kernel, index, block._replace(selector=each)) for each in selectors)
-        yield from (_with_block(kernel, index, block._replace(limit=each)) for each in (2, 3, 4, "i32.id"))
+        yield from (_with_block(kernel, index, block._replace(limit=each)) for each in (2, 3, "i32.id"))
         # One counter that is never reset can serve every back edge.
         yield _with_block(kernel, index, block._replace(counter="i32.count0"))
     yield kernel._replace(blocks=tuple(block._replace(counter="i32.count0") for block in kernel.blocks))

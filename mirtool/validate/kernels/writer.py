@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from mirtool.analysis.cfg.dominators import dominator_tree
+from mirtool.analysis.cfg.ssa import Phi, SsaUpdater
 from mirtool.ir import model
-from mirtool.transforms.ssa import Phi, SsaUpdater
 from mirtool.validate.kernels import operations
 from mirtool.validate.kernels.graphs import skeleton
 from mirtool.validate.kernels.kernel import Block, Kernel, Operand, Statement, type_of
@@ -13,7 +13,7 @@ from mirtool.validate.kernels.operations import ARGUMENTS, PRELUDE, Guard, spell
 
 TRIPLE = "amdgcn-amd-amdhsa"
 Position = tuple[int, int]  # Of a statement: its block, and its place there.
-_MAX_LIMIT = 8
+_MAX_LIMIT = 4
 _ARGUMENT = re.compile(r"(<.*?>|\w+) (?:<.*?>|[^,]+)")
 
 

@@ -35,13 +35,13 @@ class SsaUpdater(Generic[Assigned]):
         self._assigned = assigned
         self.phis: dict[Block, Phi[Assigned]] = {}
         self._unfilled: list[Phi[Assigned]] = []
-        self._known: dict[Block, Assigned | Phi[Assigned] | None] = {}
 
         def frontier(block: Block) -> list[Block]:
             return [other for other in dominators.frontiers.get(block, ()) if other in region]
 
         beyond = [other for block in assigned if block in region for other in frontier(block)]
         self._needs_phi = reachable([*entries, *beyond], frontier)
+        self._nearest = dominators.nearest_among({**assigned, **self._needs_phi})
 
     def at_start(self, block: Block) -> Assigned | Phi[Assigned] | None:
         value = self._look_up(block)
@@ -54,22 +54,17 @@ class SsaUpdater(Generic[Assigned]):
         return value
 
     def _look_up(self, start: Block) -> Assigned | Phi[Assigned] | None:
-        """Climb the dominator tree to the nearest phi or assignment."""
+        """The nearest phi or assignment up the dominator tree."""
+        if start not in self._region:
+            return None
         block: Block | None = start
-        climbed = []
-        value: Assigned | Phi[Assigned] | None = None
-        while block is not None and block in self._region:
-            if block in self._known:
-                value = self._known[block]
-                break
-            climbed.append(block)
-            if block in self._needs_phi:
-                value = self.phis[block] = Phi(block)
-                self._unfilled.append(value)
-                break
-            block = self._dominators.parent.get(block)
-            if block is not None and block in self._assigned:
-                value = self._assigned[block]
-                break
-        self._known.update(dict.fromkeys(climbed, value))
-        return value
+        if start not in self._needs_phi:
+            parent = self._dominators.parent.get(start)
+            block = parent and self._nearest(parent)
+            if block is None or block in self._assigned:
+                return self._assigned[block] if block else None
+        assert block
+        if block not in self.phis:
+            self.phis[block] = Phi(block)
+            self._unfilled.append(self.phis[block])
+        return self.phis[block]
