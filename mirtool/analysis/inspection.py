@@ -202,15 +202,23 @@ def _keep_worst(old: Inspection, new: Inspection) -> None:
 
 def _inspections(analysis: Analysis) -> list[Inspection]:
     check = Barriers(analysis)
-    hazards = {body: [*check.hazards(body)] for body in analysis.bodies}
+    hazards: dict[Body, list[Hazard]] = {}
     inside: dict[
         tuple[Body, bool], Hazard
-    ] = {}  # One in it or in what it calls, for waves and for the group.
+    ] = {}  # The surest in it or in what it calls, for waves and for the group.
+
+    def is_news(hazard: Hazard, body: Body) -> bool:
+        """Not if its callee is at fault by itself."""
+        call = body.calls.get(hazard.meeting.instruction)
+        known = inside.get((call.callee, hazard.meeting.who == "wave")) if call else None
+        return not known or known.is_certain < hazard.is_certain
+
     for body in analysis.bodies:
+        hazards[body] = [each for each in check.hazards(body) if is_news(each, body)]
         inner = (
             inside.get((call.callee, is_wave)) for call in body.calls.values() for is_wave in (False, True)
         )
-        for each in [*hazards[body], *filter(None, inner)] if check.meetings[body] else ():
+        for each in sorted([*hazards[body], *filter(None, inner)], key=lambda each: not each.is_certain):
             inside.setdefault((body, each.meeting.who == "wave"), each)
     above: dict[tuple[Body, bool], Hazard] = {}  # One of a call that leads to it.
     found = []

@@ -46,6 +46,6 @@ def command(
         formats.show_json("inspect", (inspection_fields(each) for found in modules for each in found))
         return inputs.status
     for found in modules:
-        for inspection, view in views(found, [each.function.name for each in found[:1] if inputs.function]):
+        for inspection, view in views(found, shows_first=bool(inputs.function)):
             console.show(inputs.heading(inspection.function) + view_text(view, inputs.paint))
     return inputs.status

@@ -14,8 +14,9 @@ from mirtool.ir.source import InputError
 @click.command("report", cls=console.Command)
 @options.file
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="PAGE", help="Write the page here.")
+@options.workgroup_size
 @options.inputs
-def command(inputs: Inputs, file: str, output: str) -> int:
+def command(inputs: Inputs, file: str, output: str, size: tuple[int, ...]) -> int:
     """Write an HTML page with graphs, verdicts and reasons.
 
     Click a value or a branch there to see why it is divergent. The graphs need Graphviz's dot.
@@ -24,12 +25,18 @@ def command(inputs: Inputs, file: str, output: str) -> int:
     Example:
       mirtool report kernel.ll -o kernel.html
     """
+    from mirtool.render.inspection import views
     from mirtool.render.report import page, pictures_of, section
 
     if "-" not in (file, output) and os.path.realpath(file) == os.path.realpath(output):
         raise click.UsageError("the page would replace the input; give -o another name")
     parsed = inputs.read(file)
-    sections = list(inputs.results_in(parsed, lambda function: section(inputs.uniformity(function))))
+    has_source = not parsed.modules[0].is_machine and parsed.modules[0].ir.mentions("!DISubprogram")
+    inspected = inputs.inspections(parsed, size) if has_source else ()
+    shown = {each.function.definition: view for found in inspected for each, view in views(found)}
+    sections = [
+        *inputs.results_in(parsed, lambda each: section(inputs.uniformity(each), shown.get(each.definition)))
+    ]
     if not sections and inputs.failed:
         return 2
     with Progress(1, "pictures"):

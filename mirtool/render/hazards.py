@@ -10,6 +10,7 @@ from mirtool.analysis.kernels.places import is_library
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.names import short_name
 from mirtool.render.json_format import Json, function_fields, located_fields
+from mirtool.render.plain import shorten
 from mirtool.render.source_text import place_text, quotation
 from mirtool.render.style import Paint
 
@@ -100,7 +101,7 @@ def distinct(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
 def hazard_text(hazard: Hazard, paint: Paint) -> str:
     first, *notes = remarks(hazard)
     problem = paint("bad" if hazard.is_certain else "warning", f"{first.text} ({certainty(hazard)})")
-    name = short_name(hazard.branch.function.name)
+    name = shorten(short_name(hazard.branch.function.name), 80)
     lines = [f"{place_text(first.instruction)}: in {name}: {problem}", *quotation(first.instruction)]
     for note in notes:
         lines += [f"  {place_text(note.instruction)}: {note.text}", *quotation(note.instruction)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from mirtool.analysis.checks.regressions import Item, Regression
@@ -17,7 +18,7 @@ from mirtool.ir.names import KERNEL_BODY, short_name
 from mirtool.render.hazards import certainty, origin_name, own_origin
 from mirtool.render.json_format import Json, function_fields, located_fields
 from mirtool.render.plain import shorten
-from mirtool.render.source_text import LONGEST_LINE, ir_text, place_text, quotation, source_file
+from mirtool.render.source_text import LONGEST_LINE, SourceFile, ir_text, place_text, quotation, source_file
 from mirtool.render.style import Paint, Style
 
 _BRANCHES: dict[Level, tuple[str, Style]] = {
@@ -39,7 +40,7 @@ class Mark(NamedTuple):
 
 
 class Row(NamedTuple):
-    number: int  # 0 is a gap.
+    label: str  # Mostly the number of its line.
     text: str
     marks: list[Mark]
     instruction: Instruction | None = None  # The one with the worst mark.
@@ -133,7 +134,7 @@ def items_of(inspection: Inspection) -> list[Item]:
     )
 
 
-def _row(number: int, text: str, items: Sequence[Item], inspection: Inspection) -> Row:
+def _row(label: str, text: str, items: Sequence[Item], inspection: Inspection) -> Row:
     """Of several branches or barriers, only the worst of each kind is shown."""
     worst: dict[object, Item] = {}
     for item in items:
@@ -147,7 +148,7 @@ def _row(number: int, text: str, items: Sequence[Item], inspection: Inspection) 
         worst[key] = max(worst.get(key, item), item, key=lambda each: each.severity)
     first = max(items, key=lambda each: (not isinstance(each, Access), each.severity), default=None)
     marks = [*dict.fromkeys(mark_of(item, inspection) for item in worst.values())]
-    return Row(number, shorten(text.expandtabs(4).rstrip(), LONGEST_LINE), marks, first and first.instruction)
+    return Row(label, shorten(text.expandtabs(4).rstrip(), LONGEST_LINE), marks, first and first.instruction)
 
 
 def _launch_text(inspection: Inspection) -> str:
@@ -157,61 +158,61 @@ def _launch_text(inspection: Inspection) -> str:
     return f"{'x'.join(map(str, size))} threads" if size else "work-group size not known"
 
 
-def _own_lines(inspection: Inspection, header: SourceLocation) -> range:
-    """From its header to the last line that has code."""
+def _own_lines(inspection: Inspection, header: SourceLocation, source: SourceFile) -> range:
+    """From its header to the last line that has code, and the brace after that."""
     module, nodes = (
         inspection.function.definition.module,
         {each.attachment("dbg") for each in inspection.result.body.instructions},
     )
     outermost = (found[-1] for node in nodes if (found := module.ir.locations_of(node)))
     last = max((place.line for place in outermost if place.file == header.file), default=header.line)
+    last += (source.line(last + 1) or "").startswith("}")
     return range(header.line, min(last, header.line + _MAX_SOURCE_LINES) + 1)
 
 
+def _source_rows(
+    inspection: Inspection, header: SourceLocation, lines: dict[int, list[Item]]
+) -> Iterator[Row]:
+    """All of them if the file can be read. Else those that have a mark, as their instructions."""
+    source = source_file(header, inspection.function.source)
+    numbers = sorted({*lines, *(_own_lines(inspection, header, source) if source.lines else ())})
+    for previous, number in pairwise([0, *numbers]):
+        if source.lines and previous and number > previous + 1:
+            yield Row("...", "", [])
+        items, text = lines.get(number, []), source.line(number)
+        yield _row(
+            str(number),
+            ir_text(items[0].instruction) if text is None and items else text or "",
+            items,
+            inspection,
+        )
+
+
 def view_of(inspection: Inspection, is_kernel: bool) -> View:
-    function, items = inspection.function, items_of(inspection)
-    header, remarks = function.definition.location, [_launch_text(inspection) if is_kernel else "a function"]
-    source = source_file(header, function.source) if header else None
+    function, header = inspection.function, inspection.function.definition.location
+    remarks = [_launch_text(inspection) if is_kernel else "a function"]
     lines: dict[int, list[Item]] = {}
     rows = []
-    for item in items:
+    for item in items_of(inspection):
         place = own_location(item.instruction)
         if header and place and place.file == header.file:
             lines.setdefault(place.line, []).append(item)
-        elif item.severity or not header or not isinstance(item, Branch):
-            rows.append(
-                _row(
-                    item.instruction.line if not header else -item.instruction.line,
-                    ir_text(item.instruction),
-                    [item],
-                    inspection,
-                )
-            )
-    if header and source:
-        numbers = sorted({*lines, *(_own_lines(inspection, header) if source.lines else ())})
-        own = []
-        for previous, number in zip([None, *numbers], numbers, strict=False):
-            own += [Row(0, "", [])] * bool(source.lines and previous and number > previous + 1)
-            here = lines.get(number, [])
-            text = source.line(number)
-            own.append(
-                _row(
-                    number,
-                    ir_text(here[0].instruction) if text is None and here else text or "",
-                    here,
-                    inspection,
-                )
-            )
-        rows = own + rows
-        remarks += [
-            f"{header.file} cannot be read" if not source.lines else f"{header.file} has changed since"
-        ] * (not source.lines or source.has_changed)
+        elif not header or item.severity or not isinstance(item, Branch):
+            label = f"{'IR ' * bool(header)}{item.instruction.line}"
+            rows.append(_row(label, ir_text(item.instruction), [item], inspection))
+    if header:
+        rows[:0] = _source_rows(inspection, header, lines)
+        source = source_file(header, function.source)
+        remarks += [f"{header.file} cannot be read"] * (not source.lines)
+        remarks += [f"{header.file} has changed since it was compiled"] * source.has_changed
     else:
         remarks.append("no debug info, so these are lines of the IR")
     return View(f"{short_name(function.name)}  ({'; '.join(remarks)})", rows)
 
 
-def views(inspections: Sequence[Inspection], wanted: Sequence[str] = ()) -> Iterator[tuple[Inspection, View]]:
+def views(
+    inspections: Sequence[Inspection], *, shows_first: bool = False
+) -> Iterator[tuple[Inspection, View]]:
     """Kernels, and those of the author's functions that have a mark. clang's stub gives way to its body."""
     by_name = {each.function.name: each for each in inspections}
     kernels = {name for name, each in by_name.items() if each.is_kernel}
@@ -219,21 +220,24 @@ def views(inspections: Sequence[Inspection], wanted: Sequence[str] = ()) -> Iter
         if each.is_kernel and KERNEL_BODY + name in each.callees:
             continue
         is_kernel = each.is_kernel or (each.is_clone and name.removeprefix(KERNEL_BODY) in kernels)
-        if is_kernel or name in wanted or (items_of(each) and not (kernels and is_library(each.function))):
+        if (
+            is_kernel
+            or (shows_first and each is inspections[0])
+            or (items_of(each) and not (kernels and is_library(each.function)))
+        ):
             yield each, view_of(each, is_kernel)
 
 
 def view_text(view: View, paint: Paint) -> str:
     width = max((len(mark.text) for row in view.rows for mark in row.marks), default=0)
-    digits = max([4, *(len(str(row.number)) + 2 * (row.number < 0) for row in view.rows)])
+    digits = max([4, *(len(row.label) for row in view.rows)])
     lines = [paint("title", view.title)]
     for row in view.rows:
-        label = "..." if not row.number else str(row.number) if row.number > 0 else f"IR {-row.number}"
         for position, mark in enumerate(row.marks or [Mark("", "faint")]):
             text = "" if position else row.text
             margin = (paint(mark.style, mark.text) if mark.text else "") + " " * (width - len(mark.text))
             note = paint("faint", f"<- {mark.note}") if mark.note else ""
-            start = f"{'' if position else label:>{digits}}  {margin}"
+            start = f"{'' if position else row.label:>{digits}}  {margin}"
             lines.append(f"{start}  {text:{_NOTE_COLUMN if note else 0}} {note}".rstrip())
     return "\n".join([*lines, "", ""])
 

@@ -21,6 +21,8 @@ from mirtool.ir.model import Block, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.render.chain import fact_line, fact_text, source_places
 from mirtool.render.dot import uniformity_graph
+from mirtool.render.inspection import Row as SourceRow
+from mirtool.render.inspection import View
 from mirtool.render.layout import Picture, draw, why_too_large
 from mirtool.render.plain import visible
 from mirtool.render.reasons import Wording, cycle_phrase, subject_name
@@ -188,14 +190,17 @@ class Section(NamedTuple):
     listing: str  # JSON that is safe inside a `<script>`.
     graph: graphviz.Digraph | None
     why_too_large: str
+    source_title: str
+    source: list[tuple[SourceRow, int]]  # What `inspect` shows, each with a row of the listing.
 
 
-def section(result: Uniformity) -> Section:
+def section(result: Uniformity, view: View | None = None) -> Section:
     listing, summary = Listing(result), summarize(result)
     origins = [
         Origin(count, listing.row(fact), fact_line(fact, result), visible(fact_text(fact, result)))
         for fact, count in summary.sources[:TOP_SOURCES]
     ]
+    rows = {row.line: number for number, row in enumerate(listing.rows)}
     too_large = why_too_large(result.cycles)
     return Section(
         visible(result.function.name),
@@ -205,6 +210,10 @@ def section(result: Uniformity) -> Section:
         jinja2.utils.htmlsafe_json_dumps(listing.fields(), separators=(",", ":")),
         None if too_large else uniformity_graph(result),
         too_large,
+        view.title if view else "",
+        [(row, rows.get(row.instruction.line, NONE) if row.instruction else NONE) for row in view.rows]
+        if view
+        else [],
     )
 
 
@@ -220,6 +229,7 @@ def page(title: str, sections: Sequence[Section], pictures: Sequence[Picture], l
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
+    environment.filters["visible"] = visible
     origins = ((number, origin) for number, each in enumerate(sections) for origin in each.origins)
     return environment.from_string(html).render(
         title=visible(title),

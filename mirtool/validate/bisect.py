@@ -97,9 +97,9 @@ class _Search:
             )
             return Verification(self._first, self._seed, obstacle=obstacle)
 
-    def verify_last(self, numbers: Sequence[int]) -> Verification:
+    def verify_last(self, numbers: Sequence[int], max_steps: int) -> Verification:
         trials = self._trials
-        runs = (trials.run(trials.launch(trials.recipe(number))) for number in numbers)
+        runs = (trials.run(trials.launch(trials.recipe(number)), max_steps) for number in numbers)
         return self._verify(len(self._stages) - 1, runs)
 
     def bisect(self, runs: int | None) -> Bisection:
@@ -214,10 +214,15 @@ def bisect(
 
 
 def verify_last(
-    first: Function, stages: Sequence[Stage], target: TargetOptions, runs: Sequence[int], seed: int
+    first: Function,
+    stages: Sequence[Stage],
+    target: TargetOptions,
+    runs: Sequence[int],
+    seed: int,
+    max_steps: int,
 ) -> Verification:
     """Only the last stage, on the runs with these numbers."""
     with suppress(CannotRun):
         if stages:
-            return _Search(first, stages, target, seed, lambda: None).verify_last(runs)
+            return _Search(first, stages, target, seed, lambda: None).verify_last(runs, max_steps)
     return Verification(first, seed)

@@ -10,7 +10,16 @@ from mirtool.syntax import documents
 from mirtool.targets.base import TargetOptions
 from mirtool.validate.bisect import Bisection, bisect, verify_last
 from mirtool.validate.llvm_tools import Llvm
-from mirtool.validate.stages import Crash, Pass, Stage, crash_in, flag_of, histories, last_pass_in
+from mirtool.validate.stages import (
+    Crash,
+    Pass,
+    Stage,
+    crash_in,
+    first_complaint,
+    flag_of,
+    histories,
+    last_pass_in,
+)
 from mirtool.validate.verify import Verification
 
 LOG_NAME = "<llc>"
@@ -61,10 +70,9 @@ class Compilation:
         status, text = self._llvm.run([*self.command, *more, "-o", "-"], self._input)
         if "*** IR Dump " not in text and not crash_in(text):
             raise self._llvm.failure(self.command[0], status, text, self.source)
-        log = Source(
-            text if not status or crash_in(text) else f"{text}\nerror: llc ended with status {status}\n",
-            LOG_NAME,
-        )
+        if status and not crash_in(text):
+            text += f"\n{first_complaint(text) or f'error: llc ended with status {status}'}\n"
+        log = Source(text, LOG_NAME)
         return log, documents.modules(log) if "*** IR Dump " in text else []
 
     @cached_property
@@ -89,9 +97,11 @@ class Compilation:
         last = [each for each in self._modules if each.definitions()]
         return tuple(dict.fromkeys(flag_of(each) for each in (*whole[-1:], *last[-1:])))
 
-    def verify_last(self, name: str, runs: Sequence[int], seed: int = 0) -> Verification:
+    def verify_last(self, name: str, runs: Sequence[int], seed: int = 0, max_steps: int = 0) -> Verification:
         """On the runs with these numbers."""
-        return verify_last(self.functions[name].parse(), self.stages(name), self._target, runs, seed)
+        return verify_last(
+            self.functions[name].parse(), self.stages(name), self._target, runs, seed, max_steps
+        )
 
     def bisect(
         self, name: str, *, runs: int | None = None, seed: int = 0, advance: Callable[[], None] = lambda: None

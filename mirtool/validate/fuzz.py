@@ -96,6 +96,7 @@ class Campaign:
         self._early: dict[int, Batch] = {}  # Those that ended before an earlier one.
         self._cases: dict[tuple[int, str], Finding] = {}  # By kernel and pass.
         self._to_shrink = deque[Finding]()
+        self._shrinking = Counter[tuple[str, str]]()
 
     def __iter__(self) -> Iterator[list[Finding]]:
         done = SimpleQueue[tuple[int | None, Any]]()
@@ -122,13 +123,19 @@ class Campaign:
 
     def _next_task(self) -> tuple[Any, ...] | None:
         """The number of its batch if it has one, the job, and its arguments."""
-        while self._to_shrink:
-            finding = self._to_shrink.popleft()
-            deadline = self._deadline + _GRACE_SECONDS * (finding.fault[:2] not in self._settled())
-            if time.monotonic() < deadline:
-                return None, hunting.shrink, finding, deadline
         batch, first = self._started, self._started * _BATCH
-        if first >= self._count or time.monotonic() > self._deadline:
+        can_search = first < self._count and time.monotonic() < self._deadline
+        settled = self._settled()
+        for finding in [*self._to_shrink]:
+            is_first = finding.fault[:2] not in settled | self._shrinking.keys()
+            # Better examples of what is known must not keep all cores from finding what is not.
+            if is_first or not can_search or 2 * self._shrinking.total() < self._jobs:
+                self._to_shrink.remove(finding)
+                deadline = self._deadline + _GRACE_SECONDS * (finding.fault[:2] not in settled)
+                if time.monotonic() < deadline:
+                    self._shrinking[finding.fault[:2]] += 1
+                    return None, hunting.shrink, finding, deadline
+        if not can_search:
             return None
         self._started += 1
         compiler, numbers = (
@@ -144,6 +151,7 @@ class Campaign:
         self.tally.own_seconds += own
         self.tally.llc_seconds += llc
         if batch is None:
+            self._shrinking -= Counter([result[0].fault[:2]])
             for finding in result:
                 self._follow(finding)
             return

@@ -80,10 +80,12 @@ def search(compiler: Compiler, seed: int, numbers: range, deadline: float) -> Ba
     """A kernel that fails only in company is undecided."""
     kernels, batch = [random_kernel(seed, number) for number in numbers], Batch([], [])
     for number, kernel, outcome in zip(numbers, kernels, _outcomes(compiler, kernels, _RUNS), strict=True):
-        if outcome in ("counterexample", "crash"):
-            fault = _fault(compiler, kernel, outcome)
-            batch.findings.extend([Finding(compiler, kernel, fault, seed, number)] if fault else [])
-            outcome = outcome if fault else "undecided"
+        if outcome != "passed":  # Code that never ends is undecided, but an earlier stage may show the fault.
+            fault, is_hidden = _fault(compiler, kernel, outcome), outcome == "undecided"
+            batch.findings.extend(
+                [Finding(compiler, kernel, fault, seed, number, may_slip=is_hidden)] if fault else []
+            )
+            outcome = "undecided" if not fault else "counterexample" if is_hidden else outcome
         batch.outcomes.append(outcome)
         if time.monotonic() > deadline:
             break
@@ -103,7 +105,10 @@ def shrink(finding: Finding, deadline: float) -> list[Finding]:
         if time.monotonic() > deadline:
             raise TimeoutError
         for index, outcome in enumerate(_outcomes(compiler, kernels, runs)):
-            if outcome == wanted and (
+            is_failing = outcome == wanted or (
+                finding.may_slip and outcome == "undecided" and wanted != "crash"
+            )
+            if is_failing and (
                 not finding.may_slip or fault.is_like(_fault(compiler, kernels[index], wanted))
             ):
                 return index

@@ -9,12 +9,13 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from mirtool.ir.model import Function
 from mirtool.ir.module import Module
 from mirtool.ir.source import InputError, Source, decode, encode
 from mirtool.sim.memory import POISON, UNDEFINED
@@ -22,7 +23,6 @@ from mirtool.sim.program import CannotRun
 from mirtool.sim.trials import wave_size_of
 from mirtool.sim.wave import Run
 from mirtool.syntax import documents
-from mirtool.validate.compilation import Compilation
 from mirtool.validate.faults import Compiler, Fault
 from mirtool.validate.stores import LastStores, first_race
 from mirtool.validate.verify import common_options, reference
@@ -33,7 +33,7 @@ _ASK = "import os, sys; end = int(sys.argv[1]); os.write(end, os.fsencode(sys.ar
 _ASK += "sys.exit(os.read(end, 1) != b'y')"
 
 
-def _flaws(run: Run) -> set[str]:
+def flaws_of(run: Run) -> set[str]:
     """What makes a run a poor test, though the simulator lets it pass."""
     if run.ending != "finished":
         return {"step bound" if run.ending == "step bound" else "undefined"}
@@ -69,7 +69,7 @@ class Reduction:
             raise InputError("bisect blames no pass for it, so there is nothing to keep", module.source)
         self.function: str = found[0]
         self.fault: Fault = found[1]
-        self._allowed: dict[str, int] = {}
+        self._allowed, self._max_steps = Counter[str](), 0
         if self.fault.symptom == "miscompile":
             compilation = compiler.compile(self.text)
             self.compiler = compiler._replace(last_dumps=compilation.last_dumps)
@@ -77,7 +77,10 @@ class Reduction:
             first = compilation.functions[self.function].parse()
             self._target = common_options(first, last, compiler.target)
             self._wave_size = wave_size_of([first, last], self._target)
-            self._allowed = self._flaw_counts(self.text)
+            runs = [*self._runs(first)]
+            self._allowed.update(flaw for run in runs for flaw in flaws_of(run))
+            # Many candidates never end, and would take most of the time.
+            self._max_steps = 2 * max((run.steps for run in runs if run.ending == "finished"), default=0)
 
     @property
     def size(self) -> int:
@@ -85,38 +88,44 @@ class Reduction:
         (module,) = documents.modules(Source(self.text, self._source.name))
         return sum(len(block.instructions) for each in module.definitions() for block in each.parse().blocks)
 
-    def _flaw_counts(self, text: str) -> dict[str, int]:
-        (module,) = documents.modules(Source(text, self._source.name))
-        definition = module.ir.definition(self.function)
-        if definition is None:
-            return {"missing": 1}
-        trials = reference(definition.parse(), self._target, self._wave_size, self._seed)
-        counts: dict[str, int] = {}
-        for run in islice(trials, _RUNS):
-            for flaw in _flaws(run):
-                counts[flaw] = counts.get(flaw, 0) + 1
-                if self.tried and counts[flaw] > self._allowed.get(flaw, 0):
-                    return counts
-        return counts
+    @property
+    def _numbers(self) -> list[int]:
+        return [*dict.fromkeys([self.fault.run, *range(_RUNS)])]
+
+    def _runs(self, function: Function) -> Iterator[Run]:
+        trials = reference(function, self._target, self._wave_size, self._seed)
+        return (trials.run(trials.launch(trials.recipe(number)), self._max_steps) for number in self._numbers)
+
+    def _is_sound(self, text: str) -> bool:
+        """Whether no more of its runs have any flaw than the input's do."""
+        definition, counts = (
+            documents.modules(Source(text, ""))[0].ir.definition(self.function),
+            Counter[str](),
+        )
+        for run in self._runs(definition.parse()) if definition else ():
+            counts.update(flaws_of(run))
+            if not counts <= self._allowed:
+                return False
+        return definition is not None
 
     def _is_interesting(self, text: str) -> bool:
         """The cheapest questions come first."""
         try:
             if self.fault.symptom == "miscompile":
-                if any(count > self._allowed.get(flaw, 0) for flaw, count in self._flaw_counts(text).items()):
+                compilation = (
+                    self.compiler.compile(text, dumps=self.compiler.last_dumps)
+                    if self._is_sound(text)
+                    else None
+                )
+                if not compilation or compilation.crash:
                     return False
-                if not self._ends_wrong(self.compiler.compile(text, dumps=self.compiler.last_dumps)):
+                last = compilation.verify_last(self.function, self._numbers, self._seed, self._max_steps)
+                if not (last.counterexample or (last.obstacle and last.obstacle.side == "after")):
                     return False
             found = self.compiler.first_fault(text, [self.function], self._seed)
         except (InputError, CannotRun):
             return False
         return found is not None and self.fault.is_like(found[1])
-
-    def _ends_wrong(self, compilation: Compilation) -> bool:
-        runs = dict.fromkeys([self.fault.run, *range(_RUNS)])
-        return not compilation.crash and bool(
-            compilation.verify_last(self.function, [*runs], self._seed).counterexample
-        )
 
     def __iter__(self) -> Iterator[str]:
         ours, theirs = socket.socketpair()
@@ -136,7 +145,7 @@ class Reduction:
                 finally:
                     process.kill()
                     process.wait()
-                if status and self.tried < 2:
+                if not self.tried or (status and self.tried < 2):
                     log.seek(0)
                     raise self.compiler.llvm.failure(self._program, status, decode(log.read()), self._source)
 

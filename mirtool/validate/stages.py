@@ -126,5 +126,10 @@ def crash_in(log: str) -> Crash | None:
 
 
 def last_pass_in(trace: str) -> str:
-    """From the output of `-debug-pass=Executions`."""
-    return next(reversed(re.findall(r"Executing Pass '(.*)' on ", trace)), "")
+    """From the output of `-debug-pass=Executions`, up to the first error."""
+    return next(reversed(re.findall(r"Executing Pass '(.*)' on ", _COMPLAINT.split(trace)[0])), "")
+
+
+def first_complaint(log: str) -> str:
+    """llc goes on after some errors."""
+    return found[0].strip() if (found := _COMPLAINT.search(log)) else ""

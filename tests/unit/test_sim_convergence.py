@@ -1,6 +1,5 @@
 """The converging scheduler, against LLVM's definitions of a cycle and of convergence."""
 
-import random
 from collections import defaultdict
 
 import networkx
@@ -9,20 +8,22 @@ import pytest
 from mirtool import api
 from mirtool.ir.model import Block, Function
 from mirtool.sim.flow import Nesting, depth_first
+from mirtool.validate.kernels.generator import random_kernel
 
 LANES = 6
 
 
 def random_function(seed: int) -> Function:
     """Any CFG. Each branch follows a call, whose made-up result differs by lane and by visit."""
-    rng = random.Random(seed)
-    size = rng.randint(2, 8)
+    graph = [block.successors for block in random_kernel(seed).blocks]
     lines = ['target triple = "amdgcn"', "define void @f() {"]
-    for k in range(size):
-        forward, anywhere = rng.randint(k + 1, min(k + 2, size)), rng.randint(1, size)
-        first, second = rng.sample((forward, anywhere), 2)
-        lines += [f"b{k}:", f"  %c{k} = call i1 @coin()", f"  br i1 %c{k}, label %b{first}, label %b{second}"]
-    return api.parse("\n".join([*lines, f"b{size}:", "  ret void", "}", ""])).function()
+    for k, successors in enumerate(graph):
+        cases = " ".join(f"i2 {case}, label %b{target}" for case, target in enumerate(successors[1:]))
+        lines += [f"b{k}:", f"  %c{k} = call i2 @die()"]
+        lines.append(
+            f"  switch i2 %c{k}, label %b{successors[0]} [ {cases} ]" if successors else "  ret void"
+        )
+    return api.parse("\n".join([*lines, "}", ""])).function()
 
 
 def cycles_by_definition(function: Function) -> dict[Block, list[Block]]:
@@ -49,7 +50,7 @@ def test_lanes_run_together_exactly_when_they_are_converged(seed: int) -> None:
 
     run = api.simulate(function, lanes=LANES, seed=seed, max_steps=100_000).run
     calls = [
-        (entry.step.instruction.block, entry.lanes) for entry in run.trace if entry.step.kind == "effect"
+        (entry.step.instruction.block, entry.lanes) for entry in run.trace if entry.step.instruction.callee
     ]
     converged = defaultdict(int)
     for lane in range(LANES):

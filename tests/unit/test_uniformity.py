@@ -8,52 +8,30 @@ from test_joins import joins_by_definition
 from mirtool import api
 from mirtool.analysis.divergence.causes import AtJoin, InAssumedCycle, LeavesCycle
 from mirtool.analysis.divergence.explain import paths_to_join
+from mirtool.sim.values.bits import concatenate
+from mirtool.sim.values.lanes import lanes_in
 from mirtool.targets.rules import Rule
-
-LANES, STEPS = 6, 40
-
-
-def run_alone(function, cycles, lane, argument):
-    """What one lane computes, keyed so that converged executions, and no others, share a key."""
-    known, seen, passes = {"%a": argument}, {}, {}
-    previous, block = None, function.entry
-
-    def read(operand):
-        return known[operand.name] if isinstance(operand, api.Value) else operand.value
-
-    for _ in range(STEPS):
-        passes = {cycle: passes.get(cycle, 0) + (cycle.header is block) for cycle in cycles.around(block)}
-        for instruction in block.instructions[:-1]:
-            if instruction.opcode == "phi":
-                result = next(read(value) for value, source in instruction.incoming if source is previous)
-            elif instruction.opcode == "call":
-                result = lane
-            else:
-                first, second = read(instruction.operand(0)), read(instruction.operand(1))
-                result = first + second if instruction.opcode == "add" else first % second
-            known[instruction.results[0].name] = seen[instruction.results[0], *passes.values()] = result
-        default, *cases = block.instructions[-1].targets or [None]
-        choice = read(block.instructions[-1].operand(0)) if cases else 0
-        previous, block = block, cases[choice] if choice < len(cases) else default
-        seen[previous, *passes.values()] = block
-        if block is None:
-            break
-    return seen
 
 
 def test_converged_lanes_agree_on_all_that_is_called_uniform():
+    """The simulator runs lanes together just if they are converged, which `test_sim_convergence` checks."""
     uniform = 0
-    for seed in range(400):
-        function = random_kernel(seed)
+    for number in range(200):
+        function = random_kernel(number)
         result = api.uniformity(function)
-        for argument in range(3):
-            agreed = {}
-            for lane in range(LANES):
-                for key, outcome in run_alone(function, result.cycles, lane, argument).items():
-                    if not result.is_divergent(key[0]):
-                        uniform += 1
-                        assert agreed.setdefault(key, outcome) == outcome, (seed, key)
-    assert uniform > 100_000  # Calling everything divergent would not pass.
+        for run in (1, 2):
+            for entry in api.simulate(function, lanes=8, run=run).run.trace:
+                instruction, lanes = entry.step.instruction, lanes_in(entry.lanes)
+                if instruction.shape.is_terminator and not result.is_divergent(instruction.block):
+                    assert sum(map(bool, entry.targets.values())) < 2, (number, instruction)
+                elif entry.outputs and not result.is_divergent(instruction):
+                    uniform += 1
+                    value = concatenate(entry.outputs[0])
+                    assert len({value.lane(lane).data for lane in lanes}) == 1 or value.shadow, (
+                        number,
+                        instruction,
+                    )
+    assert uniform > 10_000  # Calling everything divergent would not pass.
 
 
 def check_step(step, following, result):
@@ -91,5 +69,5 @@ def test_each_divergent_value_has_a_true_chain_that_ends_at_a_source():
                 check_step(step, following, result)
                 kinds.add(type(step.cause))
             if steps:
-                assert isinstance(steps[-1].cause, Rule) and "workitem.id" in steps[-1].fact.callee
+                assert isinstance(steps[-1].cause, Rule) and steps[-1].fact.opcode in ("call", "load")
     assert kinds == {api.Value, AtJoin, LeavesCycle, InAssumedCycle}

@@ -6,6 +6,7 @@ uniform. Paths that only trap are left out of that, since they end the whole ker
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from mirtool.analysis.cfg.graph import immediate_dominators, reachable
@@ -52,6 +53,15 @@ class Arrival(NamedTuple):
     has_unknown_callers: bool = False
 
 
+def _reports(exit: Instruction) -> bool:
+    """Julia traps by writing a flag, and then ending the thread."""
+    before = takewhile(lambda each: each is not exit, exit.block.instructions)
+    return any(
+        each.opcode in ("store", "call", "atomicrmw") and not each.callee.startswith("llvm.dbg")
+        for each in before
+    )
+
+
 class Reach:
     """For each block that only some threads reach, the branch to blame."""
 
@@ -69,7 +79,11 @@ class Reach:
     def _without_traps(self) -> dict[Block, list[Block]]:
         body = self._body
         ends = [each.block for each in body.returns]
-        ends += [call.block for call, builtin in body.builtins.items() if builtin.ends_thread]
+        ends += [
+            call.block
+            for call, builtin in body.builtins.items()
+            if builtin.ends_thread and not _reports(call)
+        ]
         ends += [cycle.header for cycle in body.cycles if not self._spins(cycle.header)]
         kept = reachable(ends, lambda block: block.predecessors)
         return {
@@ -125,6 +139,7 @@ class Barriers:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self.meetings: dict[Body, list[Meeting]] = {}
+        self._wave_conditions: dict[Body, set[tuple[int, ...]]] = {}
         self._reach: dict[Body, Reach] = {}
         self._shown: dict[Body, dict[tuple[str, object], Meeting]] = {}  # One of each kind, for its callers.
         is_stale = True
@@ -195,7 +210,6 @@ class Barriers:
         if not self.meetings[body]:
             return
         result, blamed = self._analysis.results[body], self.reach(body).blamed
-        barriers = {blamed.get(each.instruction.block) for each in self.meetings[body] if each.who != "wave"}
         for meeting in self.meetings[body]:
             if branch := blamed.get(meeting.instruction.block):
                 level, origin = result.level(branch), result.origin(branch)
@@ -204,7 +218,7 @@ class Barriers:
                     is_certain = (
                         self._lanes_are_absent(body, meeting, branch, origin) if level > Level.ROW else None
                     )
-                elif level <= Level.ROW and len(barriers - {None}) > 1 and self._are_staggered(body, branch):
+                elif level <= Level.ROW and self._are_staggered(body, branch):
                     is_certain = False
                 if is_certain is not None:
                     yield Hazard(
@@ -212,7 +226,7 @@ class Barriers:
                         branch,
                         level,
                         origin,
-                        is_certain and not self._only_exits(body, branch),
+                        is_certain,
                         result,
                     )
 
@@ -220,24 +234,14 @@ class Barriers:
         """Hardware counts the waves that arrive, at whichever barrier. Some compilers put waves out of step
         so."""
         result, blamed = self._analysis.results[body], self.reach(body).blamed
-        others = (blamed.get(each.instruction.block) for each in self.meetings[body] if each.who != "wave")
-        conditions = [
-            self._condition(body, each)
-            for each in (branch, *others)
-            if each and result.level(each) <= Level.ROW
-        ]
-        own, *rest = conditions
-        return own is not None and any(other is not None and other != own for other in rest)
-
-    def _only_exits(self, body: Body, branch: Instruction) -> bool:
-        """Whether threads go the other way only to end, which is how some languages report an error."""
-        ending = [call.block for call, builtin in body.builtins.items() if builtin.ends_thread]
-        returning = (
-            reachable((each.block for each in body.returns), lambda block: block.predecessors)
-            if ending
-            else {}
-        )
-        return bool(ending) and sum(each in returning for each in branch.block.successors) < 2
+        if body not in self._wave_conditions:
+            forks = {blamed.get(each.instruction.block) for each in self.meetings[body] if each.who != "wave"}
+            by_wave = (fork for fork in forks if fork and result.level(fork) <= Level.ROW)
+            tables = ((self._condition(body, fork), blamed.get(fork.targets[0]) is fork) for fork in by_wave)
+            self._wave_conditions[body] = {
+                tuple(bool(x) == way for x in table) for table, way in tables if table
+            }
+        return len(self._wave_conditions[body]) > 1 and self._condition(body, branch) is not None
 
     def _condition(self, body: Body, branch: Instruction) -> tuple[int, ...] | None:
         """For each thread, if it depends on nothing but the thread's id."""

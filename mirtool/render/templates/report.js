@@ -35,7 +35,14 @@ function showFunction(number) {
   link.closest("tr").scrollIntoView({ block: "nearest" });
   why.replaceChildren(document.getElementById("hint").content.cloneNode(true));
   showPicture(number);
+  showSource(number);
   showListing();
+}
+
+function showSource(number) {
+  const [pane, view] = ["source", `source-${number}`].map((id) => document.getElementById(id));
+  pane.hidden = !view;
+  pane.replaceChildren(view?.content.cloneNode(true) ?? "");
 }
 
 function showPicture(number) {

@@ -65,7 +65,10 @@ def elementwise(site: Site, function: Function, inputs: Sequence[Place] | None =
         results = (
             [x for column in zip(*rows, strict=True) for x in column] if type(rows[0]) is tuple else rows
         )
-        if len(results) < len(widths):
+        if len(results) == len(outputs) > 1:
+            wholes = zip(results, outputs, strict=True)
+            results = [x for whole, place in wholes for x in reshape([whole.zext(place.width)], place.widths)]
+        elif len(results) < len(widths):
             results = reshape(results, widths)
         results = [x.zext(width) for x, width in zip(results, widths, strict=False)]
         for place in outputs:

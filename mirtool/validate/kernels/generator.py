@@ -14,10 +14,11 @@ from mirtool.validate.kernels.graphs import Topology, random_graph, skeleton
 from mirtool.validate.kernels.kernel import Block, Kernel, Operand, Statement, type_of
 from mirtool.validate.kernels.operations import ARGUMENTS, OPERATIONS, SLOTS, Operation
 
-_TYPES = {"i8": 0.2, "i16": 0.3, "i64": 0.45, "v2i16": 0.12, "v4i8": 0.06, "v2i32": 0.06}
-_TYPES |= {"f16": 0.08, "f32": 0.1, "f64": 0.05}
+_TYPES = {"i8": 0.2, "i16": 0.3, "i64": 0.55, "v2i16": 0.12, "v4i8": 0.06, "v2i32": 0.06}
+_TYPES |= {"f16": 0.15, "f32": 0.2, "f64": 0.05}
 _FAMILIES = {"shifts": 0.5, "division": 0.12, "bits": 0.3, "limits": 0.3, "carries": 0.25, "loads": 0.4}
 _FAMILIES |= {"arrays": 0.2, "together": 0.25, "lanes": 0.15}
+_FREE = ("trunc", "zext", "bitcast", "fneg", "extractelement")
 _FEW_REGISTERS = ('"amdgpu-num-vgpr"="24"', '"amdgpu-num-sgpr"="32"')
 
 
@@ -28,9 +29,9 @@ class Mix(NamedTuple):
     statements: int  # In a block, at most.
     variables: int  # Of each type.
     flags: float  # The share of statements that compute an `i1`.
-    copies: (
-        float  # The share that keep another variable's value, which in a loop makes a phi outlive its turn.
-    )
+    copies: float  # The share that only copy a variable.
+    carried: int  # How many phis of each loop are read after it.
+    free_arms: float  # The share of blocks that have nothing but one cast.
     divergence: float  # The share of variables that may depend on the work-item.
     has_one_exit: bool
     has_switches: bool
@@ -40,16 +41,18 @@ class Mix(NamedTuple):
     @staticmethod
     def drawn(rng: Random) -> "Mix":
         """Some are all about arithmetic, and most about control flow."""
-        is_arithmetic, has_pressure = rng.random() < 0.25, rng.random() < 0.02
+        is_arithmetic, has_pressure = rng.random() < 0.2, rng.random() < 0.02
         boost = 1.8 if is_arithmetic else rng.choice((0.3, 0.6, 1))
         return Mix(
-            Topology.drawn(rng, rng.randint(1, 3) if is_arithmetic else rng.randint(3, 10)),
+            Topology.drawn(rng, rng.randint(1, 3) if is_arithmetic else rng.randint(3, 11)),
             ["i32", *(type for type, chance in _TYPES.items() if rng.random() < chance * max(boost, 1))],
             ["basic", *(name for name, chance in _FAMILIES.items() if rng.random() < chance * boost)],
-            statements=rng.choice((12, 24)) if is_arithmetic or has_pressure else rng.choice((2, 3, 5)),
-            variables=20 if has_pressure else rng.choice((2, 3, 4)),
+            statements=rng.choice((12, 24)) if is_arithmetic or has_pressure else rng.choice((1, 2, 4)),
+            variables=20 if has_pressure else rng.choice((2, 2, 3)),
             flags=0.15 if is_arithmetic else rng.choice((0.2, 0.5)),
-            copies=rng.choice((0, 0.15, 0.3)),
+            copies=rng.choice((0, 0.15)),
+            carried=rng.choice((0, 1, 2, 2)),
+            free_arms=rng.choice((0, 0.3, 0.6)),
             divergence=rng.choice((0, 0.3, 0.3, 0.5, 0.5, 0.9)),
             has_one_exit=rng.random() < 0.6,
             has_switches=rng.random() < 0.45,
@@ -85,17 +88,35 @@ class _Generator:
         function = skeleton(graph)
         cycles = Cycles(function)
         blocks: list[Block] = []
+        # A header keeps what these have at the start of a turn, its latches change them, and the exit shows
+        # both.
+        headers = sorted(
+            {target for k, successors in enumerate(graph) for target in successors if target <= k}
+        )
+        carried = {
+            header: rng.sample(self._variables[: mix.variables + 1], mix.carried) for header in headers
+        }
         self._counters = [
             self._counter(k) for k, successors in enumerate(graph) if min(successors, default=k + 1) <= k
         ]
         for index, successors in enumerate(graph):
             is_in_cycle = any(True for _ in cycles.around(function.blocks[index]))
             statements = [] if index else [self._assign(each, False) for each in self._variables]
-            for _ in range(rng.randint(0, mix.statements)):
-                statements.append(self._statement(is_in_cycle))
+            statements += [
+                Statement(operations.copy(type_of(v)), f"{v}.old", (v,)) for v in carried.get(index, ())
+            ]
+            if index and successors and rng.random() < mix.free_arms:
+                statements += self._free_statement()
+            else:
+                statements += [self._statement(is_in_cycle) for _ in range(rng.randint(0, mix.statements))]
+            for variable in (v for target in successors if target <= index for v in carried.get(target, ())):
+                statements.insert(rng.randint(0, len(statements)), self._assign(variable, True))
             if not successors:
                 shown = rng.sample(self._variables, min(len(self._variables), SLOTS, 2 * mix.variables + 2))
-                statements += map(self._store, shown)
+                statements += map(
+                    self._store,
+                    [*shown, *dict.fromkeys(f"{v}.old" for each in carried.values() for v in each)],
+                )
             blocks.append(self._block(index, statements, successors))
             if blocks[-1].counter and not mix.shares_counter and rng.random() < 0.7:
                 before = rng.randrange(min(successors))
@@ -160,6 +181,17 @@ class _Generator:
             return Statement(operations.copy(type), variable, (other,))
         return self._assign(variable, is_in_cycle)
 
+    def _free_statement(self) -> list[Statement]:
+        """One that costs nothing, and that the compiler will therefore move about."""
+        free = [each for named in self._operations.values() for name in _FREE for each in named.get(name, ())]
+        usable = [each for each in free if "i1" not in (each.result, *each.operands)]
+        if not usable:
+            return []
+        operation = self._rng.choice(usable)
+        return [
+            self._applied(operation, f"{operation.result}.{self._rng.randrange(self._mix.variables)}", False)
+        ]
+
     def _assign(self, variable: str, is_in_cycle: bool) -> Statement:
         if type_of(variable) == "i1" and self._rng.random() < 0.4:
             self._written.append(variable)
@@ -179,7 +211,11 @@ class _Generator:
 
     def _applied(self, operation: Operation, result: str, is_uniform: bool) -> Statement:
         chances = [
-            0.6 if k in operation.guards or operation.name == "copy" else 0.4 if k else 0.03
+            0.6
+            if k in operation.guards or operation.name == "copy"
+            else 0.4
+            if k
+            else 0.1 * (len(operation.operands) > 1)
             for k in range(len(operation.operands))
         ]
         operands = (

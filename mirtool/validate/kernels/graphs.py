@@ -22,9 +22,10 @@ class Topology(NamedTuple):
 
     @staticmethod
     def drawn(rng: Random, blocks: int) -> "Topology":
-        back_edges = rng.randint(0, 1 + blocks // 3) * (blocks > 1)
+        is_reducible = rng.random() < 0.5
+        back_edges = rng.randint(0 if is_reducible else 2, 2 + blocks // 4) * (blocks > 1)
         return Topology(
-            blocks, rng.choice((0.3, 0.6, 0.9)), back_edges, rng.random() < 0.5, rng.random() < 0.3
+            blocks, rng.choice((0.3, 0.6, 0.9, 0.9)), back_edges, is_reducible, rng.random() < 0.3
         )
 
 
