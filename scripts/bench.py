@@ -12,15 +12,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 import bench_inputs
 
 import mirtool
+from mirtool import api
 
 MIRTOOL = str(Path(sys.executable).with_name("mirtool"))
 LOWERING = "-run-pass=amdgpu-global-isel-divergence-lowering"
+PARTS = ("llvm", "growth", "inspect", "fuzz")
 Command = list[str | Path]
 
 # What the Python API does for each command. `f` is a function of the file.
@@ -29,6 +32,7 @@ API = {
     "uniformity": "api.uniformity(f)",
     "explain": "api.explain(f.value('%last'), api.uniformity(f))",
     "lower-divergence": "api.lower(file)",
+    "inspect": "api.inspect(file)",
     "lint": "api.lint(f)",
     "safe-to-sink": "api.sink_candidates(f)",
     "verify": "api.verify(f, api.read(sys.argv[2]).function())",
@@ -83,6 +87,8 @@ def table(*titles: str) -> None:
 def through_api(command: str, *files: Path) -> Command:
     reading = "import sys\nfrom mirtool import api\nfile = api.read(sys.argv[1])"
     script = f"{reading}\nfor f in file.functions(): {API[command]}; f.discard()"
+    if "(file)" in API[command]:
+        script = f"{reading}\n{API[command]}"
     return [sys.executable, "-c", script, *files]
 
 
@@ -145,7 +151,7 @@ def beside_llvm(bench: Bench, llvm: Path) -> None:
     )
 
 
-def growth(bench: Bench, blocks: int) -> None:
+def growth(bench: Bench, blocks: int, only_inspect: bool) -> None:
     """Each command on a tiny input, on one of `blocks` blocks, and on one ten times as large."""
     sizes = (6, blocks, 10 * blocks)
     table("Input", "Command", "Tiny", f"{blocks:,} blocks", f"{10 * blocks:,} blocks", "Growth")
@@ -167,6 +173,12 @@ def growth(bench: Bench, blocks: int) -> None:
         ]
         for shape in bench_inputs.SHAPES
     }
+    if only_inspect:
+        for make in (bench_inputs.variables, bench_inputs.calls):
+            kernels[make.__name__] = [[bench.write(f"{make.__name__}{n}.ll", make(n // 2))] for n in sizes]
+        for name, files in kernels.items():
+            each(name, files, "inspect" if name in ("variables", "calls") else "inspect --format text")
+        return
     for name in ("forks", "exits", "tangles"):
         each(name, kernels[name], "uniformity --format text")
     formats = (f"uniformity --format {format}" for format in ("llvm", "annotated", "json", "dot"))
@@ -183,9 +195,31 @@ def growth(bench: Bench, blocks: int) -> None:
     each("shader / 10", pairs, "verify")
 
 
+def for_authors(bench: Bench, llvm: Path) -> None:
+    table("Input", "`inspect`", "`uniformity`", "Ratio")
+    for name, path in bench_inputs.real_inputs(bench.folder, llvm).items():
+        if name != "legalized.mir":
+            commands = ([[MIRTOOL, command, path]] for command in ("inspect", "uniformity"))
+            ours, plain = bench.compare(*commands, runs=min(bench.runs, 3))
+            row(name, ours, plain, f"{ours.seconds / plain.seconds:.2f}")
+
+
+def fuzzer(llvm: Path) -> None:
+    """Through the API, which counts the time of llc apart."""
+    table("Flags", "Kernels", "Kernels a second", "llc's share of the CPU time")
+    for flags in (["-mcpu=gfx1030"], []):
+        start = time.monotonic()
+        campaign = api.fuzz(flags, installed=api.llvm(str(llvm)), seconds=60)
+        for _ in campaign:
+            pass
+        tally, seconds = campaign.tally, time.monotonic() - start
+        share = tally.llc_seconds / (tally.llc_seconds + tally.own_seconds)
+        row(" ".join(flags) or "none", tally.kernels, f"{tally.kernels / seconds:.1f}", f"{share:.0%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("llvm", "growth"))
+    parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--blocks", type=int, default=3000, help="the smaller size in the growth table")
     parser.add_argument("--llvm", type=Path, default=Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin")))
@@ -193,12 +227,20 @@ def main() -> None:
     compileall.compile_dir(Path(mirtool.__file__).parent, quiet=1)  # As pip does when it installs.
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.runs)
-        if options.only != "growth" and (options.llvm / "opt").exists():
+        parts = [options.only] if options.only else PARTS
+        has_llvm = (options.llvm / "opt").exists()
+        if not has_llvm:
+            print(f"There is no opt in {options.llvm}, so what needs LLVM is left out.")
+        if "llvm" in parts and has_llvm:
             beside_llvm(bench, options.llvm)
-        elif options.only != "growth":
-            print(f"There is no opt in {options.llvm}, so nothing is compared with LLVM.")
-        if options.only != "llvm":
-            growth(bench, options.blocks)
+        if "growth" in parts:
+            growth(bench, options.blocks, only_inspect=False)
+        if "inspect" in parts:
+            growth(bench, options.blocks, only_inspect=True)
+        if "inspect" in parts and has_llvm:
+            for_authors(bench, options.llvm)
+        if "fuzz" in parts and has_llvm:
+            fuzzer(options.llvm)
 
 
 if __name__ == "__main__":

@@ -69,6 +69,37 @@ def kernel(shape: Callable[[int], Lines], blocks: int) -> str:
     )
 
 
+def variables(count: int) -> str:
+    """As at -O0: each of many allocas is set under a branch of its own, and all are read at the end."""
+    lines = [
+        "define amdgpu_kernel void @kernel(ptr addrspace(1) %out) "
+        "{\n  %id = call i32 @llvm.amdgcn.workitem.id.x()"
+    ]
+    lines += [
+        f"  %a{n} = alloca i32, addrspace(5)\n  store i32 {n}, ptr addrspace(5) %a{n}" for n in range(count)
+    ]
+    for n in range(count):
+        lines.append(f"  %c{n} = icmp eq i32 %id, {n}\n  br i1 %c{n}, label %y{n}, label %s{n}")
+        lines.append(f"y{n}:\n  store i32 %id, ptr addrspace(5) %a{n}\n  br label %s{n}\ns{n}:")
+    for n in range(count):
+        lines.append(f"  %v{n} = load i32, ptr addrspace(5) %a{n}\n  store i32 %v{n}, ptr addrspace(1) %out")
+    return "\n".join([*lines, "  call void @llvm.amdgcn.s.barrier()\n  ret void\n}\n"])
+
+
+def calls(depth: int) -> str:
+    """Each function calls the next twice and passes its pointer on. The last has a barrier."""
+    head = "define i32 @f{}(ptr %p, i32 %x) {{\n  store i32 %x, ptr %p"
+    lines = [
+        f"{head.format(n)}\n  %a = call i32 @f{n + 1}(ptr %p, i32 %x)\n"
+        f"  %b = call i32 @f{n + 1}(ptr %p, i32 %a)\n  ret i32 %b\n}}"
+        for n in range(depth)
+    ]
+    lines.append(f"{head.format(depth)}\n  call void @llvm.amdgcn.s.barrier()\n  ret i32 %x\n}}")
+    lines.append("define amdgpu_kernel void @kernel() {\n  %id = call i32 @llvm.amdgcn.workitem.id.x()")
+    lines.append("  %own = alloca i32, addrspace(5)\n  %p = addrspacecast ptr addrspace(5) %own to ptr")
+    return "\n".join([*lines, "  call i32 @f0(ptr %p, i32 %id)\n  ret void\n}\n"])
+
+
 def shader(loop_count: int, values: int) -> str:
     """Generic MIR. Each loop has `values` counters and as many booleans, all read at the very end."""
     lines = ["%id:_(s32) = COPY $vgpr0", "%out:_(p3) = COPY $vgpr1", "%zero:_(s32) = G_CONSTANT i32 0"]

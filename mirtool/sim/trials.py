@@ -1,6 +1,6 @@
 """Choose the runs to try on a function, and run it on them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
 from mirtool.ir.model import Block, Function
@@ -56,8 +56,9 @@ class Runner:
 class Trials(Runner):
     """The runs of a reference. They depend only on it and on the seed, and each is made once."""
 
-    def __init__(self, program: Program, seed: int, lanes: int | None = None) -> None:
+    def __init__(self, program: Program, seed: int, lanes: int | None = None, max_steps: int = 0) -> None:
         super().__init__(program)
+        self._max_steps = max_steps
         self.seed = seed
         self._lanes = lanes
         self._bounds = program.target.launch_bounds()._replace(wave_size=program.mode.wave_size)
@@ -86,6 +87,10 @@ class Trials(Runner):
     def recipe(self, run: int) -> Recipe:
         return Recipe(self.seed, (run,), self._constants)
 
+    def numbered(self, numbers: Iterable[int]) -> Iterator[Run]:
+        """Each on its own inputs. The first eight are the same as when all runs are made."""
+        return (self.run(self.launch(self.recipe(number)), self._max_steps) for number in numbers)
+
     def _runs(self) -> Iterator[Run]:
         """While some block is still to be reached, every other run varies the last that found a new one.
 
@@ -105,7 +110,9 @@ class Trials(Runner):
                 and not reached.issuperset(self.program.steps)
             ):
                 recipe = best._replace(lineage=(*best.lineage, number))
-            run = self.run(self.launch(recipe), default_bound(self.program) + _LONG_STEPS * is_long)
+            run = self.run(
+                self.launch(recipe), self._max_steps or default_bound(self.program) + _LONG_STEPS * is_long
+            )
             all_too_long &= is_long or run.ending == "step bound"
             if run.ending == "finished" and not reached.issuperset(run.blocks):
                 best = recipe

@@ -63,12 +63,15 @@ class _Search:
         target: TargetOptions,
         seed: int,
         advance: Callable[[], None],
+        max_steps: int,
     ) -> None:
         self._first, self._stages, self._seed, self._advance = first, stages, seed, advance
         self._parsed: dict[int, Function] = {-1: first}
         last = self._function(len(stages) - 1)
         self._target = common_options(first, last, target)
-        self._trials = reference(first, self._target, wave_size_of([first, last], self._target), seed)
+        self._trials = reference(
+            first, self._target, wave_size_of([first, last], self._target), seed, max_steps=max_steps
+        )
 
     def _function(self, index: int) -> Function:
         if index not in self._parsed:
@@ -97,10 +100,8 @@ class _Search:
             )
             return Verification(self._first, self._seed, obstacle=obstacle)
 
-    def verify_last(self, numbers: Sequence[int], max_steps: int) -> Verification:
-        trials = self._trials
-        runs = (trials.run(trials.launch(trials.recipe(number)), max_steps) for number in numbers)
-        return self._verify(len(self._stages) - 1, runs)
+    def verify_last(self, numbers: Sequence[int]) -> Verification:
+        return self._verify(len(self._stages) - 1, self._trials.numbered(numbers))
 
     def bisect(self, runs: int | None) -> Bisection:
         count = len(self._stages)
@@ -202,12 +203,13 @@ def bisect(
     runs: int | None = None,
     seed: int = 0,
     advance: Callable[[], None] = lambda: None,
+    max_steps: int = 0,
 ) -> Bisection:
     """`advance` is called as each stage is done with."""
     if not stages:
         return Bisection(first, 0, last=Verification(first, seed, obstacle=Obstacle("after", "missing")))
     try:
-        return _Search(first, stages, target, seed, advance).bisect(runs)
+        return _Search(first, stages, target, seed, advance, max_steps).bisect(runs)
     except CannotRun as error:
         obstacle = Obstacle("before", "cannot run", error.instruction, error.reason)
         return Bisection(first, len(stages), last=Verification(first, seed, obstacle=obstacle))
@@ -224,5 +226,5 @@ def verify_last(
     """Only the last stage, on the runs with these numbers."""
     with suppress(CannotRun):
         if stages:
-            return _Search(first, stages, target, seed, lambda: None).verify_last(runs, max_steps)
+            return _Search(first, stages, target, seed, lambda: None, max_steps).verify_last(runs)
     return Verification(first, seed)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError, Source
@@ -104,10 +104,17 @@ class Compilation:
         )
 
     def bisect(
-        self, name: str, *, runs: int | None = None, seed: int = 0, advance: Callable[[], None] = lambda: None
+        self,
+        name: str,
+        *,
+        runs: int | None = None,
+        seed: int = 0,
+        advance: Callable[[], None] = lambda: None,
+        max_steps: int = 0,
     ) -> Bisection:
         first = self.functions[name].parse()
-        result = bisect(first, self.stages(name), self._target, runs=runs, seed=seed, advance=advance)
+        search = partial(bisect, first, target=self._target, runs=runs, seed=seed, max_steps=max_steps)
+        result = search(self.stages(name), advance=advance)
         if (
             self.command
             and result.blame
@@ -123,7 +130,7 @@ class Compilation:
                     f"-filter-print-funcs={name}",
                 ]
             )
-            closer = bisect(first, histories(modules).get(name, []), self._target, runs=runs, seed=seed)
+            closer = search(histories(modules).get(name, []))
             if closer.blame and 0 < len(closer.blame.suspects) < len(result.blame.suspects):
                 return closer
         return result

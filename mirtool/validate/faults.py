@@ -74,6 +74,7 @@ class Compiler(NamedTuple):
         name: str = "<input>",
         *,
         is_crash: bool = False,
+        max_steps: int = 0,
     ) -> tuple[str, Fault] | None:
         """What `bisect` says of the first of these that it blames a pass for. Several suspects count as
         one."""
@@ -84,7 +85,7 @@ class Compiler(NamedTuple):
         if compilation.crash:
             return "", _crash_fault(compilation.crash)
         for function in () if is_crash else filter(compilation.functions.__contains__, functions):
-            if blame := compilation.bisect(function, seed=seed).blame:
+            if blame := compilation.bisect(function, seed=seed, max_steps=max_steps).blame:
                 culprit = ",".join(each.flag for each in blame.suspects)
                 return function, Fault("miscompile", culprit, run=blame.counterexample.run)
         return None

@@ -69,7 +69,7 @@ class Reduction:
             raise InputError("bisect blames no pass for it, so there is nothing to keep", module.source)
         self.function: str = found[0]
         self.fault: Fault = found[1]
-        self._allowed, self._max_steps = Counter[str](), 0
+        self._allowed, self._max_steps, self._is_quick = Counter[str](), 0, False
         if self.fault.symptom == "miscompile":
             compilation = compiler.compile(self.text)
             self.compiler = compiler._replace(last_dumps=compilation.last_dumps)
@@ -81,6 +81,8 @@ class Reduction:
             self._allowed.update(flaw for run in runs for flaw in flaws_of(run))
             # Many candidates never end, and would take most of the time.
             self._max_steps = 2 * max((run.steps for run in runs if run.ending == "finished"), default=0)
+            # Later runs vary earlier ones, and so a rare fault may show only in a whole bisection.
+            self._is_quick = self._ends_wrong(self.text)
 
     @property
     def size(self) -> int:
@@ -93,8 +95,8 @@ class Reduction:
         return [*dict.fromkeys([self.fault.run, *range(_RUNS)])]
 
     def _runs(self, function: Function) -> Iterator[Run]:
-        trials = reference(function, self._target, self._wave_size, self._seed)
-        return (trials.run(trials.launch(trials.recipe(number)), self._max_steps) for number in self._numbers)
+        trials = reference(function, self._target, self._wave_size, self._seed, max_steps=self._max_steps)
+        return trials.numbered(self._numbers)
 
     def _is_sound(self, text: str) -> bool:
         """Whether no more of its runs have any flaw than the input's do."""
@@ -108,21 +110,21 @@ class Reduction:
                 return False
         return definition is not None
 
+    def _ends_wrong(self, text: str) -> bool:
+        compilation = self.compiler.compile(text, dumps=self.compiler.last_dumps)
+        last = compilation.verify_last(self.function, self._numbers, self._seed, self._max_steps)
+        return bool(last.counterexample or (last.obstacle and last.obstacle.side == "after"))
+
     def _is_interesting(self, text: str) -> bool:
         """The cheapest questions come first."""
         try:
-            if self.fault.symptom == "miscompile":
-                compilation = (
-                    self.compiler.compile(text, dumps=self.compiler.last_dumps)
-                    if self._is_sound(text)
-                    else None
-                )
-                if not compilation or compilation.crash:
-                    return False
-                last = compilation.verify_last(self.function, self._numbers, self._seed, self._max_steps)
-                if not (last.counterexample or (last.obstacle and last.obstacle.side == "after")):
-                    return False
-            found = self.compiler.first_fault(text, [self.function], self._seed)
+            if self.fault.symptom == "miscompile" and not self._is_sound(text):
+                return False
+            if self._is_quick and not self._ends_wrong(text):
+                return False
+            found = self.compiler.first_fault(
+                text, [self.function], self._seed, max_steps=self._max_steps * self._is_quick
+            )
         except (InputError, CannotRun):
             return False
         return found is not None and self.fault.is_like(found[1])

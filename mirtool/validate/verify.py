@@ -68,9 +68,14 @@ def common_options(before: Function, after: Function, target: TargetOptions) -> 
 
 
 def reference(
-    before: Function, target: TargetOptions, wave_size: int, seed: int = 0, lanes: int | None = None
+    before: Function,
+    target: TargetOptions,
+    wave_size: int,
+    seed: int = 0,
+    lanes: int | None = None,
+    max_steps: int = 0,
 ) -> Trials:
-    return Trials(decode(before, target, Mode(wave_size, is_reference=True)), seed, lanes)
+    return Trials(decode(before, target, Mode(wave_size, is_reference=True)), seed, lanes, max_steps)
 
 
 def verify(

@@ -113,7 +113,7 @@ class Evaluator:
 
     def _operation(self, instruction: Instruction, name: str, operands: list[Form]) -> Form | None:
         layout, given = self.body.target.layout, instruction.shape.operands
-        if not given or given[0].type.kind not in ("integer", "pointer"):
+        if not given or given[0].type.kind not in ("integer", "pointer") or instruction in self.body.sources:
             return None
         width, result_width, first = layout.width(given[0].type), layout.width(instruction.type), operands[0]
         if name in _COPIES:
@@ -122,7 +122,11 @@ class Evaluator:
             if first.is_pure:
                 extended = forms.wrapped(first.constant, width, as_signed=name != "zext")
                 return first.with_constant(forms.wrapped(extended, result_width))
-            return first if min(width, result_width) >= 32 or not first.values else None
+            return (
+                first
+                if min(width, result_width) >= 32 or not (first.values or first.origin or name == "trunc")
+                else None
+            )
         if name == "getelementptr":
             terms = layout.index_terms(instruction.element_type, instruction.operands[1:])
             for index, (scale, fixed) in zip(operands[1:], terms, strict=True):

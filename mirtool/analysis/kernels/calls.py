@@ -38,8 +38,14 @@ class CallGraph:
                 call.callee.is_recursive |= call.is_recursive
                 body.asks_for_id |= call.callee.asks_for_id
             body.asks_for_id |= any(each.gives and each.differs for each in body.builtins.values())
+        is_library = not any(body.is_entry_point for body in roots)
         for body in self.bodies:
-            is_called = any(not call.is_recursive for call in body.callers)
+            is_internal = not body.function.definition.signature.attributes.keys().isdisjoint(
+                ("internal", "private")
+            )
+            is_called = any(not call.is_recursive for call in body.callers) and (
+                is_internal or not is_library
+            )
             body.has_unknown_callers = not (is_called or body.is_entry_point)
         for body in self.pointed_to:
             body.has_unknown_callers = True

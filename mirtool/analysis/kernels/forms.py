@@ -201,7 +201,7 @@ def binary(name: str, x: Form, y: Form, width: int, result_width: int) -> Form |
     if n is None or (name in _SHIFTS and not 0 <= n < width):
         return None
     if name == "shl":
-        return multiply(x, number(1 << n))
+        return multiply(x, number(1 << n)) if width - n >= 16 else None  # Else it is meant to drop bits.
     if name == "and":
         if n in (0xFFFF_FFFF, 0x7FFF_FFFF):  # It is how an index is widened.
             return x

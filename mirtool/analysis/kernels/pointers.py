@@ -63,6 +63,7 @@ class Pointers:
         }
         # Each run of one that is not in the entry block makes another object.
         self.escaped = {each.results[0] for each in allocas if each.block is not body.function.entry}
+        self.escaped.update(self.arguments if body.is_recursive else ())
         self._written: set[Value | None] = set()
         self._places: dict[Value, Places] = {object: {object: (0, 0)} for object in self.objects}
         self._held: dict[Value | None, Places] = {object: {**ELSEWHERE} for object in self.arguments}

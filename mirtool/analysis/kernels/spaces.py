@@ -65,7 +65,9 @@ class Spaces:
             constant = constant.operands[0][0]
         if isinstance(constant, Global):
             variable = body.function.definition.module.ir.variable(constant.name)
-            return _NAMED.get(body.target.space_of(variable.address_space) if variable else "", Space.GLOBAL)
+            space = variable.address_space if variable else 0
+            name = body.target.space_of(space)
+            return _NAMED.get(name, Space.STRAY if name or space else Space.GLOBAL)
         is_null = isinstance(constant, Integer) and not constant.value
         return Space.NONE if constant is None or is_null or isinstance(constant, Undefined) else self._any
 
@@ -77,6 +79,8 @@ class Spaces:
             value = pending.pop()
             space, needed = self._known[value], list[Value]()
             space |= self._transfer(value, needed)
+            if space not in _OWN and self._is_private(value):
+                space = space & _OWN | Space.STRAY
             for other in needed:
                 if value not in (users := self._users.setdefault(other, []))[-1:]:
                     users.append(value)
@@ -86,6 +90,11 @@ class Spaces:
             if space != self._known[value]:
                 self._known[value] = space
                 pending += dict.fromkeys(self._users.get(value, ()))
+
+    def _is_private(self, value: Value) -> bool:
+        assert value.definition
+        target, type = self._bodies[value.definition.function].target, value.type.scalar
+        return type.kind == "pointer" and target.space_of(type.address_space) == "private"
 
     def _transfer(self, value: Value, needed: list[Value]) -> Space:
         instruction = value.definition
