@@ -18,7 +18,15 @@ from mirtool.ir.names import KERNEL_BODY, short_name
 from mirtool.render.hazards import certainty, origin_name, own_origin
 from mirtool.render.json_format import Json, function_fields, located_fields
 from mirtool.render.plain import shorten
-from mirtool.render.source_text import LONGEST_LINE, SourceFile, ir_text, place_text, quotation, source_file
+from mirtool.render.source_text import (
+    LONGEST_LINE,
+    SourceFile,
+    ir_text,
+    parameter_names,
+    place_text,
+    quotation,
+    source_file,
+)
 from mirtool.render.style import Paint, Style
 
 _BRANCHES: dict[Level, tuple[str, Style]] = {
@@ -55,7 +63,7 @@ class View(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _variables(function: Function) -> dict[str, str]:
-    return {**function.definition.variable_names()}
+    return {**parameter_names(function), **function.definition.variable_names()}
 
 
 def _atom_name(atom: Atom) -> str:
@@ -146,8 +154,15 @@ def _row(label: str, text: str, items: Sequence[Item], inspection: Inspection) -
             else mark_of(item).text
         )
         worst[key] = max(worst.get(key, item), item, key=lambda each: each.severity)
+    if True in worst and False in worst and worst[True].severity == worst[False].severity:
+        del worst[False]  # It only guards the loop.
     first = max(items, key=lambda each: (not isinstance(each, Access), each.severity), default=None)
-    marks = [*dict.fromkeys(mark_of(item, inspection) for item in worst.values())]
+    marks = [
+        *dict.fromkeys(
+            mark_of(item, inspection)
+            for item in sorted(worst.values(), key=lambda each: not isinstance(each, Branch))
+        )
+    ]
     return Row(label, shorten(text.expandtabs(4).rstrip(), LONGEST_LINE), marks, first and first.instruction)
 
 

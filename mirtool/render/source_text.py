@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mirtool.analysis.kernels.places import own_location
-from mirtool.ir.model import Instruction
+from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import SourceLocation
 from mirtool.ir.source import Source, decode, encode
 from mirtool.render.plain import printable, shorten
@@ -47,6 +47,28 @@ def source_file(place: SourceLocation, ir: Source) -> SourceFile:
             if os.path.isfile(path) and (status := os.stat(path)).st_size <= _MAX_BYTES:
                 return _read(path, place.checksum, status.st_mtime_ns)
     return SourceFile([])
+
+
+def parameter_names(function: Function) -> dict[str, str]:
+    """From the source, since optimised CUDA and Triton have only line tables. Empty unless the counts
+    agree."""
+    place, parameters = function.definition.location, [*function.definition.signature.parameters]
+    lines = source_file(place, function.source).lines if place else []
+    text = "\n".join(lines[place.line - 1 : place.line + 60]) if place else ""
+    found = place and re.search(rf"{re.escape(place.function.partition('<')[0])}\s*\(([^()]*)\)", text)
+    declared = re.sub(r"<.*?>|\[.*?\]|(?://|#).*|/\*.*?\*/", "", found[1]).split(",") if found else []
+    names = [
+        name[1]
+        for each in declared
+        if "constexpr" not in each and (name := re.search(r"(\w+)\s*(?:[:=]|$)", each))
+    ]
+    while len(parameters) > len(names) and "readnone" in parameters[-1].attributes:
+        parameters.pop()  # Triton adds its own.
+    return (
+        {value.name: name for value, name in zip(function.arguments, names, strict=False)}
+        if len(names) == len(parameters)
+        else {}
+    )
 
 
 def place_text(instruction: Instruction) -> str:

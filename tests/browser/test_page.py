@@ -30,7 +30,10 @@ def report(browser: Browser, tmp_path: Path) -> Iterator[Open]:
     problems: list[object] = []
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda request: None if request.url == path.as_uri() else problems.append(request.url))
+    page.on(
+        "request",
+        lambda request: None if request.url.startswith(path.as_uri()) else problems.append(request.url),
+    )
 
     def open_page(text: bytes) -> Page:
         subprocess.run([sys.executable, "-m", "mirtool", "report", "-o", path], input=text, check=True)
@@ -110,3 +113,10 @@ def test_names_stay_text(report: Open) -> None:
     expect(page.locator("h3")).to_have_text(f'%"v{shown}" is divergent')
     expect(page.locator("#function-name")).to_contain_text("</script><i>{{7*7}}")
     expect(page.locator("i")).to_have_count(0)
+
+
+def test_a_mark_in_the_source_leads_to_its_instruction(report: Open) -> None:
+    page = report((Path(__file__).parents[2] / "examples" / "tiles.ll").read_bytes())
+    page.locator("#source").get_by_role("link", name="DIVERGENT").first.click()
+    expect(page.locator(".row.chosen")).to_contain_text("br i1")
+    expect(page.locator("#why li").last).to_contain_text("source: ")

@@ -11,6 +11,7 @@ SAMPLES = sorted(
         "tests/lit/uniformity",
         "tests/lit/lowering",
         "tests/lit/sinking",
+        "tests/lit/kernels",
     )
     for path in (ROOT / folder).glob("*.*")
     if path.suffix in (".ll", ".mir")

@@ -41,6 +41,9 @@ COMMANDS = [
     ["lower-divergence", "--diff"],
     ["safe-to-sink"],
     ["lint"],
+    ["lint", "--format", "sarif"],
+    ["inspect"],
+    ["inspect", "--format", "json", "--workgroup-size", "64,2"],
 ]
 
 

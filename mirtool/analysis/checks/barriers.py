@@ -76,7 +76,8 @@ class Reach:
             for fork in forks:
                 self._flood(fork)
 
-    def _without_traps(self) -> dict[Block, list[Block]]:
+    def _without_traps(self) -> dict[Block, list[Block | None]]:
+        """None is the end. A loop that never ends is taken to end where it would go round again."""
         body = self._body
         ends = [each.block for each in body.returns]
         ends += [
@@ -86,8 +87,16 @@ class Reach:
         ]
         ends += [cycle.header for cycle in body.cycles if not self._spins(cycle.header)]
         kept = reachable(ends, lambda block: block.predecessors)
+        last_turns = {
+            (block, cycle.header)
+            for cycle in body.cycles.top_level
+            if not any(block in kept for block in cycle.exit_blocks)
+            for block in cycle.header.predecessors
+            if block in cycle
+        }
         return {
-            block: [each for each in block.successors if each in kept]
+            block: [None if (block, to) in last_turns else to for to in block.successors if to in kept]
+            or [None]
             for block in body.blocks
             if block in kept
         }
@@ -100,15 +109,10 @@ class Reach:
         )
 
     def _post_dominators(self) -> tuple[dict[Block, Block | None], dict[Block | None, int]]:
-        """A loop that never ends is taken to end at its header."""
-        backwards: dict[Block | None, list[Block | None]] = {None: []}
+        backwards: dict[Block | None, list[Block | None]] = {}
         for block, successors in self._successors.items():
             for successor in successors:
                 backwards.setdefault(successor, []).append(block)
-            backwards[None] += [block] * (not successors)
-        ending = reachable([None], lambda block: backwards.get(block, ()))
-        headers = (cycle.header for cycle in self._body.cycles if cycle.header in self._successors)
-        backwards[None] += [header for header in headers if header not in ending]
         parent = immediate_dominators(None, backwards)
         depth: dict[Block | None, int] = {None: 0}
         for below, above in parent.items():
@@ -123,7 +127,7 @@ class Reach:
         end, stack, seen = self._meets_at[fork.block], [*successors], set[Block]()
         while stack:
             block = stack.pop()
-            if block is end or block in seen:
+            if block is None or block is end or block in seen:
                 continue
             seen.add(block)
             if block not in self.blamed:
@@ -221,14 +225,7 @@ class Barriers:
                 elif level <= Level.ROW and self._are_staggered(body, branch):
                     is_certain = False
                 if is_certain is not None:
-                    yield Hazard(
-                        meeting,
-                        branch,
-                        level,
-                        origin,
-                        is_certain,
-                        result,
-                    )
+                    yield Hazard(meeting, branch, level, origin, is_certain, result)
 
     def _are_staggered(self, body: Body, branch: Instruction) -> bool:
         """Hardware counts the waves that arrive, at whichever barrier. Some compilers put waves out of step
