@@ -103,7 +103,9 @@ class File:
         selected = copy(self)
         for when, name in (("after", after), ("before", before)):
             if name is not None:
-                selected.modules = documents.dumps_of_pass(selected.modules, when, name)
+                from mirtool.syntax.logs import dumps_of_pass
+
+                selected.modules = dumps_of_pass(selected.modules, when, name)
         return selected
 
     def each_module(self) -> Iterator[File]:
@@ -155,7 +157,11 @@ def only_one(definitions: list[Definition]) -> Definition:
 
 def parse(text: str | bytes, name: str = "<input>") -> File:
     """`name` stands for the file in messages."""
-    return File(Source(text, name) if isinstance(text, str) else documents.source_from_bytes(text, name))
+    return File(
+        documents.source_from_text(text, name)
+        if isinstance(text, str)
+        else documents.source_from_bytes(text, name)
+    )
 
 
 def read(path: str | os.PathLike[str]) -> File:

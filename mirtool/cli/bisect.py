@@ -1,7 +1,6 @@
 """`mirtool bisect`."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 
 import click
@@ -11,9 +10,7 @@ from mirtool.cli import console, formats, options
 from mirtool.cli.files import write_file
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
-from mirtool.ir.source import InputError
 from mirtool.render.bisection import bisection_fields, bisection_text, crash_fields, crash_text
-from mirtool.validate.bisect import Bisection
 from mirtool.validate.verify import RUNS
 
 
@@ -31,6 +28,7 @@ from mirtool.validate.verify import RUNS
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs.")
 @options.output_format("text", "json")
+@options.jobs
 @options.inputs
 def command(
     inputs: Inputs,
@@ -64,28 +62,22 @@ def command(
         write_file(save_log, compilation.log.text)
         compilation.log.name = save_log
     names = api.function_names(compilation, inputs.function)
-    outcomes: Counter[str] = Counter(["counterexample"] * bool(compilation.crash))
 
-    def bisections() -> Iterator[Bisection]:
-        with Progress(sum(len(compilation.stages(name)) for name in names), "stages") as progress:
-            for name in names:
-                try:
-                    result = compilation.bisect(name, runs=runs, seed=seed, advance=progress.advance)
-                except InputError as error:
-                    inputs.report(error)
-                else:
-                    outcomes[result.outcome] += 1
-                    progress.clear()
-                    yield result
+    def bisected(name: str) -> Iterator[tuple[str, object]]:
+        with Progress(len(compilation.stages(name)), "stages") as progress:
+            result = compilation.bisect(name, runs=runs, seed=seed, advance=progress.advance)
+        if format == "json":
+            yield result.outcome, bisection_fields(result, compilation)
+        else:
+            yield result.outcome, bisection_text(result, compilation, inputs.paint)
 
-    if format == "json":
-        crashes = [crash_fields(compilation.crash)] if compilation.crash else []
-        formats.show_json(
-            "bisect", [*(bisection_fields(result, compilation) for result in bisections()), *crashes]
-        )
-    else:
-        for result in bisections():
-            console.show(bisection_text(result, compilation, inputs.paint))
-        if compilation.crash:
-            console.show(crash_text(compilation.crash, inputs.paint))
-    return inputs.status or (1 if outcomes["counterexample"] else 3 if outcomes["undecided"] else 0)
+    def verdicts() -> Iterator[tuple[str, object]]:
+        yield from inputs.each(names, bisected, "functions")
+        if crash := compilation.crash:
+            yield (
+                "counterexample",
+                crash_fields(crash) if format == "json" else crash_text(crash, inputs.paint),
+            )
+
+    outcomes = formats.show_verdicts("bisect", format, verdicts())
+    return inputs.status or formats.status_of(outcomes)

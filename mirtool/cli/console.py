@@ -97,8 +97,12 @@ def tell(text: str) -> None:
         _display(streams().stderr, text)
 
 
+def diagnostic(error: InputError, severity: str) -> str:
+    return diagnostic_text(error, severity, _paint_for(streams().stderr))
+
+
 def diagnose(error: InputError, severity: str = "error") -> None:
-    tell(diagnostic_text(error, severity, _paint_for(streams().stderr)))
+    tell(diagnostic(error, severity))
 
 
 class Command(click.Command):

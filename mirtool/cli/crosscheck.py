@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from mirtool import api
 from mirtool.cli import console, formats, options
-from mirtool.cli.inputs import Inputs
+from mirtool.cli.inputs import Inputs, Place, place_of
 from mirtool.render.comparison import comparison_fields, comparison_text
-from mirtool.validate.crosscheck import Comparison
 
 
 @click.command("crosscheck", cls=console.Command)
 @options.files
 @options.llvm()
 @options.output_format("text", "json")
+@options.jobs
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout: float, format: str) -> int:
     """List where an installed LLVM disagrees about uniformity.
@@ -30,20 +31,22 @@ def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout:
     llvm = api.llvm(folder, timeout)
     totals: Counter[str] = Counter()
 
-    def compare_with_llvm(function: api.Function) -> Comparison:
-        return api.crosscheck(inputs.uniformity(function), llvm)
+    def compared(function: api.Function) -> tuple[Place, int, int, Any]:
+        found = api.crosscheck(inputs.uniformity(function), llvm)
+        shown = comparison_fields(found) if format == "json" else comparison_text(found, inputs.paint)
+        return place_of(function), found.compared, len(found.differences), shown
 
-    def comparisons() -> Iterator[Comparison]:
-        for comparison in inputs.results(files, compare_with_llvm):
-            totals.update(compared=comparison.compared, differing=len(comparison.differences))
-            yield comparison
+    def comparisons() -> Iterator[tuple[Place, Any]]:
+        for place, count, differing, shown in inputs.results(files, compared):
+            totals.update(compared=count, differing=differing)
+            yield place, shown
 
     if format == "json":
-        formats.show_json("crosscheck", map(comparison_fields, comparisons()))
+        formats.show_json("crosscheck", (fields for _, fields in comparisons()))
     else:
-        for comparison in comparisons():
-            if text := comparison_text(comparison, inputs.paint):
-                console.show(inputs.heading(comparison.result.function, names_file=False) + text)
+        for place, text in comparisons():
+            if text:
+                console.show(inputs.heading(place, names_file=False) + text)
         if totals:
             console.show(
                 f"LLVM and mirtool differ on {totals['differing']} of {totals['compared']} verdicts.\n"

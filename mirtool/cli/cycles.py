@@ -11,6 +11,7 @@ from mirtool.render.listing import cycles_listing
 @click.command("cycles", cls=console.Command)
 @options.files
 @options.output_format("text", "llvm", "annotated", "json", "dot")
+@options.jobs
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
     """Print the cycle hierarchy, irreducible cycles included.
@@ -20,7 +21,6 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
       mirtool cycles kernel.ll
       mirtool cycles --format dot --function main kernel.ll | dot -Tsvg > cycles.svg
     """
-    results = inputs.results(files, api.cycles)
     if format == "annotated":
         from mirtool.render.annotated import CYCLES, cycle_notes
 
@@ -28,14 +28,17 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
     elif format == "json":
         from mirtool.render.json_verdicts import cycles_fields
 
-        formats.show_json("cycles", map(cycles_fields, results))
+        formats.show_json("cycles", inputs.results(files, lambda each: cycles_fields(api.cycles(each))))
     elif format == "dot":
         from mirtool.render.dot import cycles_graph
 
-        for cycles in results:
-            console.show(cycles_graph(cycles).source)
+        for graph in inputs.results(files, lambda each: cycles_graph(api.cycles(each)).source):
+            console.show(graph)
     else:
-        for cycles in results:
-            heading = inputs.heading(cycles.function, names_file=format == "text")
-            console.show(heading + cycles_listing(cycles, inputs.paint, like_llvm=format == "llvm"))
+        formats.show_texts(
+            inputs,
+            files,
+            lambda each: cycles_listing(api.cycles(each), inputs.paint, like_llvm=format == "llvm"),
+            names_file=format == "text",
+        )
     return inputs.status

@@ -1,51 +1,65 @@
-"""Walk the files and functions that a command was given, so that one bad one does not stop the others."""
+"""The files and functions that a command was given."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mirtool import api
 from mirtool.cli import console
 from mirtool.cli.progress import Progress
+from mirtool.cli.walk import Walk
 from mirtool.ir.model import Function
-from mirtool.ir.module import Definition, Module
+from mirtool.ir.module import Definition
 from mirtool.ir.source import InputError
 from mirtool.syntax import documents
 from mirtool.targets.base import FROM_FILE, TargetOptions
 
 if TYPE_CHECKING:
     from mirtool.analysis.inspection import Inspection
+    from mirtool.render.dumps import Skipped
+    from mirtool.syntax.edits import Changes, Edits
 
 Result = TypeVar("Result")
 
 _NOTES_FOR_EACH_REASON = 3
 
 
-class Inputs:
+class Place(NamedTuple):
+    """Where a function is, as far as a heading says."""
+
+    file: str
+    module: int
+    title: str
+    changed_by: str  # The passes to thank for a dump, if its title does not tell.
+
+
+def place_of(function: Function) -> Place:
+    module, changed_by = function.definition.module, ""
+    if module.changed_by:
+        from mirtool.render.dumps import changers
+
+        changed_by = changers(module)
+    return Place(module.source.name, module.start, module.title, changed_by)
+
+
+class Inputs(Walk):
     def __init__(
         self,
         function: str | None = None,
         after: str | None = None,
         before: str | None = None,
         target: TargetOptions = FROM_FILE,
+        jobs: int | None = None,
     ) -> None:
+        super().__init__(jobs)
         self.function = function
         self._after = after
         self._before = before
         self.target = target
-        self.failed = False
         self.paint = console.paint()
-        self.keeps_functions = False  # Else a result is good only until the next is asked for.
-        self._told: set[str] = set()
-        self._skips: Counter[str] = Counter()
         self._several_files = False
-        self._last_module: Module | None = None
-
-    @property
-    def status(self) -> int:
-        return 2 if self.failed else 0
+        self._last_place: Place | None = None
 
     def read(self, path: str) -> api.File:
         if path != "-":
@@ -53,7 +67,15 @@ class Inputs:
         return self.select(api.read_stream(console.standard_input(), "<stdin>"))
 
     def select(self, file: api.File) -> api.File:
-        return file.select(after=self._after, before=self._before)
+        selected = file.select(after=self._after, before=self._before)
+        name = self._after or self._before
+        if name and any(each.pieces for each in selected.modules):
+            from mirtool.syntax.logs import is_of_pass
+
+            if not all(is_of_pass(each, name) for each in selected.modules):
+                message = f"{name} dumps only a loop, so the next dump of the whole function stands for it"
+                self.note(InputError(message, file.source))
+        return selected
 
     def one_function(self, path: str) -> Function:
         return self.read(path).function(self.function)
@@ -77,55 +99,86 @@ class Inputs:
             definitions = [function.definition for function in having]
         return api.only_one(definitions).parse()
 
-    def files(self, paths: Sequence[str]) -> Iterator[api.File]:
+    def each_file(
+        self, paths: Sequence[str], work: Callable[[api.File], Iterable[Result]]
+    ) -> Iterator[Result]:
         self._several_files = len(paths) > 1
-        with Progress(len(paths), "files") as progress:
-            for path in paths or ["-"]:
-                try:
-                    file = self.read(path)
-                except InputError as error:
-                    self.report(error)
-                else:
-                    yield file
-                progress.advance()
+        return self.each(paths or ["-"], lambda path: work(self.read(path)), "files", stays_here="-" in paths)
 
     def results(self, paths: Sequence[str], work: Callable[[Function], Result]) -> Iterator[Result]:
-        for file in self.files(paths):
-            yield from self.results_in(file, work)
+        return self.each_file(paths, lambda file: self.results_in(file, work))
 
-    def results_in(self, file: api.File, work: Callable[[Function], Result]) -> Iterator[Result]:
-        """What `work` makes of each function. In a log, a dump that it cannot take is only noted."""
-        definitions = self._definitions(file)
-        worked = False
-        with Progress(len(definitions), "functions") as progress:
-            for definition in definitions:
-                try:
-                    function = definition.parse()
-                    result = work(function)
-                except InputError as error:
-                    if definition.module.title and error.line:
-                        self._skip(definition.module, error)
-                    else:
-                        self.report(error)
-                else:
-                    worked = True
-                    progress.clear()
-                    yield result
-                    if not self.keeps_functions:
-                        function.discard()
-                progress.advance()
-        if unnoted := sum(max(count - _NOTES_FOR_EACH_REASON, 0) for count in self._skips.values()):
-            self.note(InputError(f"skipped {unnoted} more dumps for the same reasons", file.source))
-        self._skips.clear()
+    def results_in(
+        self, file: api.File, work: Callable[[Function], Result], skipped: list["Skipped"] | None = None
+    ) -> Iterator[Result]:
+        """What `work` makes of each function, which is gone afterwards.
+
+        In a log, a dump that it cannot take is no error. That goes to `skipped`, or else gets a note.
+        """
+
+        def attempt(definition: Definition) -> Iterator[tuple[Result] | tuple[str, int, str]]:
+            try:
+                function = definition.parse()
+                yield (work(function),)
+                function.discard()
+            except InputError as error:
+                if not (definition.module.title and error.line):
+                    raise
+                yield definition.module.title, error.line, error.message
+
+        definitions, worked = self._definitions(file), False
+        placed = {piece for module in file.modules for piece in module.pieces}
+        left_out = [
+            (each.title, file.source.line_at(each.start), "it has no whole function in LLVM IR or MIR")
+            for each in file.modules
+            if definitions and each.title and each not in placed and not each.definitions()
+            if file.source.text.find("\n ", each.start, each.end) >= 0  # Else it has no code at all.
+        ]
+        for outcome in self.each(definitions, attempt, "functions"):
+            if len(outcome) == 1:
+                worked = True
+                yield outcome[0]
+            else:
+                left_out.append(outcome)
+        if left_out:
+            from mirtool.render.dumps import Skipped
+
+            found = sorted(map(Skipped._make, left_out), key=lambda each: each.line)
+            if skipped is None or not worked:
+                self._note_skipped(file, found)
+            else:
+                skipped += found
         if definitions and not worked and definitions[0].module.title:
             self.report(InputError("none of these dumps could be analysed", file.source))
+
+    def _note_skipped(self, file: api.File, skipped: Sequence["Skipped"]) -> None:
+        """A log can have thousands of dumps that are of no use, for the same few reasons."""
+        from mirtool.render.dumps import by_reason
+
+        noted = [each for group in by_reason(skipped).values() for each in group[:_NOTES_FOR_EACH_REASON]]
+        for title, line, message in noted:
+            self.note(InputError(f"skipped the dump '{title}': {message}", file.source, line))
+        if unnoted := len(skipped) - len(noted):
+            self.note(InputError(f"skipped {unnoted} more dumps for the same reasons", file.source))
+
+    def edited(self, file: api.File, change: Callable[["Edits", Function], object]) -> "Edits":
+        from mirtool.syntax.edits import Edits
+
+        def changes(function: Function) -> "Changes":
+            change(own := Edits(file.source), function)
+            return own.changes
+
+        edits = Edits(file.source)
+        for each in self.results_in(file, changes):
+            edits.take(each)
+        return edits
 
     def inspections(
         self, file: api.File, size: tuple[int, ...], *, trusts_callers: bool = False
     ) -> Iterator[list["Inspection"]]:
         """Module by module. Of a log, only the first dump that has the whole module, unless a pass is
         named."""
-        modules = dict.fromkeys(each.module for each in self._definitions(file, notes_dumps=False))
+        modules = dict.fromkeys(each.module for each in self._definitions(file))
         if any(each.title for each in modules) and not (self._after or self._before):
             modules = dict.fromkeys(
                 sorted(modules, key=lambda each: each.is_machine or each.ir.is_excerpt)[:1]
@@ -147,27 +200,12 @@ class Inputs:
                     self.note(InputError("this is not code for a GPU, so it has no kernels", file.source))
                 yield found
 
-    def _definitions(self, file: api.File, *, notes_dumps: bool = True) -> list[Definition]:
+    def _definitions(self, file: api.File) -> list[Definition]:
         try:
-            for module in file.modules:
-                if notes_dumps and module.title and not module.definitions():
-                    line = file.source.line_at(module.start)
-                    self._skip(
-                        module, InputError("it has no whole function in LLVM IR or MIR", file.source, line)
-                    )
             return file.definitions(self.function)
         except InputError as error:
             (self.note if isinstance(error, documents.NoFunctions) else self.report)(error)
             return []
-
-    def _skip(self, module: Module, error: InputError) -> None:
-        """A log can have thousands of dumps that are of no use, for the same few reasons."""
-        reason = re.sub(r"^\S+ is not in SSA form.*", "", error.message)
-        self._skips[reason] += 1
-        if self._skips[reason] <= _NOTES_FOR_EACH_REASON:
-            self.note(
-                InputError(f"skipped the dump '{module.title}': {error.message}", error.source, error.line)
-            )
 
     def uniformity(self, function: Function) -> api.Uniformity:
         """The analysis, with a note where "all uniform" says less than it seems to."""
@@ -182,24 +220,13 @@ class Inputs:
             )
         return result
 
-    def heading(self, function: Function, *, names_file: bool = True) -> str:
+    def heading(self, place: Place, *, names_file: bool = True) -> str:
         """What goes before a function's output when it starts a new file or dump."""
-        module, last = function.definition.module, self._last_module
-        self._last_module = module
-        is_new_file = last is None or last.source is not module.source
-        lines = [f"==> {module.source.name} <=="] * (names_file and self._several_files and is_new_file)
-        lines += [f"*** IR Dump {module.title} ***"] * (bool(module.title) and module is not last)
+        last, self._last_place = self._last_place, place
+        if place == last:
+            return ""
+        is_new_file = last is None or last.file != place.file
+        lines = [f"==> {place.file} <=="] * (names_file and self._several_files and is_new_file)
+        lines += [f"*** IR Dump {place.title} ***"] * bool(place.title)
+        lines += [f"*** Changed by {place.changed_by}, as dumps of loops show ***"] * bool(place.changed_by)
         return "".join(f"{self.paint('title', line)}\n" for line in lines)
-
-    def report(self, error: InputError) -> None:
-        self.failed = True
-        self._tell_once(error, "error")
-
-    def note(self, error: InputError) -> None:
-        self._tell_once(error, "note")
-
-    def _tell_once(self, error: InputError, severity: str) -> None:
-        if str(error) not in self._told:
-            self._told.add(str(error))
-            Progress.clear()
-            console.diagnose(error, severity)

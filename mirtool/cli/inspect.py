@@ -1,11 +1,15 @@
 """`mirtool inspect`."""
 
+from collections.abc import Iterator
+
 import click
 
 from mirtool import api
+from mirtool.analysis.inspection import Inspection
 from mirtool.cli import console, formats, options
-from mirtool.cli.inputs import Inputs
+from mirtool.cli.inputs import Inputs, Place, place_of
 from mirtool.render.inspection import inspection_fields, regression_text, view_text, views
+from mirtool.render.json_format import Json
 
 
 @click.command("inspect", cls=console.Command)
@@ -15,6 +19,7 @@ from mirtool.render.inspection import inspection_fields, regression_text, view_t
     "--baseline", type=options.PATH, metavar="OLD", help="Print only what is worse than in this IR."
 )
 @options.output_format("text", "json")
+@options.jobs
 @options.inputs
 def command(
     inputs: Inputs, files: tuple[str, ...], size: tuple[int, ...], baseline: str | None, format: str
@@ -29,23 +34,38 @@ def command(
       mirtool inspect kernel.ll --workgroup-size 256
       mirtool inspect new.ll --baseline old.ll
     """
-    modules = (found for file in inputs.files(files) for found in inputs.inspections(file, size))
     if baseline:
-        old = [each for found in inputs.inspections(inputs.read(baseline), size) for each in found]
-        new = [each for found in modules for each in found]
-        worse = api.regressions(old, new) if not inputs.failed else []
-        if format == "json":
-            formats.show_json("inspect", (inspection_fields(each, worse) for each in new))
-        elif not inputs.failed:
-            console.show(
-                "".join(regression_text(each, inputs.paint) for each in worse)
-                or f"nothing is worse than in {baseline}\n"
-            )
-        return inputs.status or int(bool(worse))
+        return _compare(inputs, files, size, baseline, format)
+
+    def fields(file: api.File) -> Iterator[Json]:
+        return (inspection_fields(each) for found in inputs.inspections(file, size) for each in found)
+
+    def texts(file: api.File) -> Iterator[tuple[Place, str]]:
+        for found in inputs.inspections(file, size):
+            for inspection, view in views(found, shows_first=bool(inputs.function)):
+                yield place_of(inspection.function), view_text(view, inputs.paint)
+
     if format == "json":
-        formats.show_json("inspect", (inspection_fields(each) for found in modules for each in found))
-        return inputs.status
-    for found in modules:
-        for inspection, view in views(found, shows_first=bool(inputs.function)):
-            console.show(inputs.heading(inspection.function) + view_text(view, inputs.paint))
+        formats.show_json("inspect", inputs.each_file(files, fields))
+    else:
+        for place, text in inputs.each_file(files, texts):
+            console.show(inputs.heading(place) + text)
     return inputs.status
+
+
+def _compare(
+    inputs: Inputs, files: tuple[str, ...], size: tuple[int, ...], baseline: str, format: str
+) -> int:
+    def inspected(path: str) -> Iterator[Inspection]:
+        return (each for found in inputs.inspections(inputs.read(path), size) for each in found)
+
+    old, new = (
+        [*inputs.each(paths, inspected, "files", stays_here=True)] for paths in ([baseline], files or ["-"])
+    )
+    worse = api.regressions(old, new) if not inputs.failed else []
+    if format == "json":
+        formats.show_json("inspect", (inspection_fields(each, worse) for each in new))
+    elif not inputs.failed:
+        text = "".join(regression_text(each, inputs.paint) for each in worse)
+        console.show(text or f"nothing is worse than in {baseline}\n")
+    return inputs.status or int(bool(worse))

@@ -2,82 +2,110 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from mirtool import api
-from mirtool.analysis.checks.lint import Findings
+from mirtool.analysis.checks.lint import Finding, Findings, first_appearances
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
 from mirtool.render import findings
-from mirtool.render.json_format import Json
-from mirtool.render.style import Paint
+from mirtool.render.json_format import Json, function_fields
+from mirtool.render.sarif import sarif_result, sarif_text
 
 if TYPE_CHECKING:
     from mirtool.analysis.checks.barriers import Hazard
-    from mirtool.render.sarif import Result
+    from mirtool.render.dumps import Skipped
 
 
-class Hazards(NamedTuple):
-    function: api.Function
-    all: list["Hazard"]
+class Shown(NamedTuple):
+    """A finding, in the format that was asked for."""
+
+    body: Any
+    kind: str = ""
+    is_pending: bool = False
 
 
-def _in_ir(inputs: Inputs, file: api.File, size: tuple[int, ...]) -> Iterator[Hazards]:
-    from mirtool.render.hazards import distinct
+class Listed(NamedTuple):
+    """The findings of one function."""
 
-    for inspections in inputs.inspections(file, size, trusts_callers=True):
-        yield from (Hazards(each.function, [*distinct(each.hazards)]) for each in inspections if each.hazards)
+    fields: Json
+    all: list[Shown]
+    name_in_log: str | None = None
 
-
-def _in_file(inputs: Inputs, file: api.File, size: tuple[int, ...]) -> Iterator[Findings | Hazards]:
-    ir, machine = copy(file), copy(file)
-    machine.modules = [module for module in file.modules if module.is_machine]
-    ir.modules = [module for module in file.modules if not module.is_machine]
-    if ir.has_functions or not machine.modules:
-        yield from _in_ir(inputs, ir, size)
-    if machine.modules:
-        yield from api.first_appearances(
-            inputs.results_in(machine, lambda each: api.lint(each, inputs.target))
-        )
+    def only(self, kept: list[Shown]) -> "Listed":
+        return self._replace(all=kept)
 
 
-def _text(found: Findings | Hazards, paint: Paint) -> str:
-    if isinstance(found, Hazards):
-        from mirtool.render.hazards import hazard_text
+class Linter(NamedTuple):
+    inputs: Inputs
+    size: tuple[int, ...]
+    format: str
 
-        return "".join(hazard_text(each, paint) for each in found.all)
-    function = found.uniformity.function
-    title = function.definition.module.title
-    when = f"{function.name}: first seen in the dump {title[:1].lower()}{title[1:]}\n" if title else ""
-    return when + findings.lint_text(found, paint)
+    def _hazard(self, hazard: "Hazard") -> Shown:
+        from mirtool.render import hazards
+
+        if self.format == "sarif":
+            remarks, remedy = hazards.remarks(hazard), hazards.remedy(hazard)
+            return Shown(sarif_result(hazards.kind_of(hazard), hazard.is_certain, remarks, remedy))
+        if self.format == "json":
+            return Shown(hazards.hazard_fields(hazard))
+        return Shown(hazards.hazard_text(hazard, self.inputs.paint))
+
+    def _finding(self, finding: Finding, found: Findings) -> Any:
+        if self.format == "sarif":
+            return sarif_result(finding.kind, not finding.is_pending, *findings.finding_remarks(finding))
+        if self.format == "json":
+            return findings.finding_fields(finding, found.uniformity)
+        return findings.finding_text(finding, found.uniformity, self.inputs.paint)
+
+    def _in_machine_code(self, function: api.Function) -> tuple[int, Listed]:
+        found = api.lint(function, self.inputs.target)
+        shown = [Shown(self._finding(each, found), each.kind, each.is_pending) for each in found.all]
+        return function.definition.module.start, Listed(function_fields(function), shown, found.name_in_log)
+
+    def in_file(self, file: api.File) -> Iterator[Listed]:
+        ir, machine = copy(file), copy(file)
+        machine.modules = [module for module in file.modules if module.is_machine]
+        ir.modules = [module for module in file.modules if not module.is_machine]
+        found: list[Listed] = []
+        modules, titles = 0, dict[int, str]()
+        skipped: list[Skipped] = []
+        if ir.has_functions or not machine.modules:
+            from mirtool.render.hazards import distinct
+
+            for inspections in self.inputs.inspections(ir, self.size, trusts_callers=True):
+                modules += 1
+                found += [
+                    Listed(function_fields(each.function), [*map(self._hazard, distinct(each.hazards))])
+                    for each in inspections
+                    if each.hazards
+                ]
+        if machine.modules:
+            results = [*self.inputs.results_in(machine, self._in_machine_code, skipped)]
+            titles = {start: each.fields["dump"] for start, each in results}
+            found += first_appearances(each for _, each in results)
+        yield from found
+        if any(module.title for module in file.modules) and (modules or titles):
+            from mirtool.render.dumps import lint_verdict
+
+            count = sum(len(each.all) for each in found)
+            verdict = lint_verdict(count, modules, [*filter(None, titles.values())], skipped)
+            self.inputs.note(api.InputError(verdict, file.source))
 
 
-def _fields(found: Findings | Hazards) -> Json:
-    if isinstance(found, Findings):
-        return findings.lint_fields(found)
-    from mirtool.render.hazards import hazards_fields
-
-    return hazards_fields(*found)
-
-
-def _results(found: Findings | Hazards) -> list["Result"]:
-    from mirtool.render import hazards
-    from mirtool.render.sarif import Result
-
-    if isinstance(found, Findings):
-        return [Result(each.kind, not each.is_pending, *findings.finding_remarks(each)) for each in found.all]
-    return [
-        Result(hazards.kind_of(each), each.is_certain, hazards.remarks(each), hazards.remedy(each))
-        for each in found.all
-    ]
+def _text(found: Listed) -> str:
+    title = found.fields["dump"] if found.name_in_log else ""
+    when = f"{found.name_in_log}: first seen in the dump {title[:1].lower()}{title[1:]}\n" if title else ""
+    return when + "".join(each.body for each in found.all)
 
 
 @click.command("lint", cls=console.Command)
 @options.files
 @options.workgroup_size
 @options.output_format("text", "json", "sarif")
+@options.jobs
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], size: tuple[int, ...], format: str) -> int:
     """Find barriers that can hang in LLVM IR, and values that their registers cannot hold in MIR.
@@ -91,22 +119,18 @@ def command(inputs: Inputs, files: tuple[str, ...], size: tuple[int, ...], forma
       llc -print-after-all kernel.ll 2>&1 | mirtool lint
     """
     count = 0
-    inputs.keeps_functions = True
 
-    def all_findings() -> Iterator[Findings | Hazards]:
+    def listed() -> Iterator[Listed]:
         nonlocal count
-        for file in inputs.files(files):
-            for found in _in_file(inputs, file, size):
-                count += 1
-                yield found
+        for found in inputs.each_file(files, Linter(inputs, size, format).in_file):
+            count += 1
+            yield found
 
     if format == "json":
-        formats.show_json("lint", map(_fields, all_findings()))
+        formats.show_json("lint", (f.fields | {"findings": [each.body for each in f.all]} for f in listed()))
     elif format == "sarif":
-        from mirtool.render.sarif import sarif_text
-
-        console.show(sarif_text(result for found in all_findings() for result in _results(found)))
+        console.show(sarif_text(each.body for found in listed() for each in found.all))
     else:
-        for found in all_findings():
-            console.show(_text(found, inputs.paint))
+        for found in listed():
+            console.show(_text(found))
     return inputs.status or int(count > 0)

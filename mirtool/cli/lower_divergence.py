@@ -1,14 +1,15 @@
 """`mirtool lower-divergence`."""
 
+from collections.abc import Iterator
+
 import click
 
 from mirtool import api
-from mirtool.cli import console, options
+from mirtool.cli import console, formats, options
 from mirtool.cli.files import write_file
 from mirtool.cli.inputs import Inputs
-from mirtool.cli.progress import Progress
+from mirtool.ir.module import Definition
 from mirtool.render.diagnostics import diff_text
-from mirtool.syntax.edits import Edits
 
 
 @click.command("lower-divergence", cls=console.Command)
@@ -16,6 +17,7 @@ from mirtool.syntax.edits import Edits
 @click.option("-o", "--output", default="-", type=options.PATH, help="Write the result here. It may be FILE.")
 @click.option("--diff", is_flag=True, help="Print what changes instead of the result.")
 @click.option("--verify", is_flag=True, help="Check the result with the simulator before writing it.")
+@options.jobs
 @options.inputs
 def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) -> int:
     """Lower temporal divergence and s1 phis in generic MIR.
@@ -28,15 +30,13 @@ def command(inputs: Inputs, file: str, output: str, diff: bool, verify: bool) ->
       mirtool lower-divergence --verify shader.mir -o lowered.mir
     """
     before = inputs.read(file)
-    edits = Edits(before.source)
-    for _ in inputs.results_in(before, lambda function: api.lower_into(edits, function, inputs.target)):
-        pass
+    edits = inputs.edited(before, lambda own, function: api.lower_into(own, function, inputs.target))
     if inputs.failed:
         return 2
     lowered = edits.apply()
     status = _verify(inputs, before, lowered) if verify and before.has_functions else 0
-    if status == 1:
-        return 1
+    if status in (1, 2):
+        return status
     if diff:
         console.show(diff_text(edits.diff(), inputs.paint))
     if output != "-" or not diff:
@@ -49,12 +49,13 @@ def _verify(inputs: Inputs, before: api.File, lowered: str) -> int:
 
     after = inputs.select(api.parse(lowered, f"{before.source.name} (lowered)"))
     pairs = list(zip(before.definitions(inputs.function), after.definitions(inputs.function), strict=True))
+
+    def verified(pair: tuple[Definition, Definition]) -> Iterator[tuple[str, str]]:
+        verification = api.verify(pair[0].parse(), pair[1].parse(), inputs.target)
+        yield verification.outcome, verification_text(verification)
+
     outcomes = set()
-    with Progress(len(pairs), "functions") as progress:
-        for old, new in pairs:
-            verification = api.verify(old.parse(), new.parse(), inputs.target)
-            progress.clear()
-            console.tell(verification_text(verification))
-            outcomes.add(verification.outcome)
-            progress.advance()
-    return 1 if "counterexample" in outcomes else 3 if "undecided" in outcomes else 0
+    for outcome, text in inputs.each(pairs, verified, "functions"):
+        console.tell(text)
+        outcomes.add(outcome)
+    return inputs.status or formats.status_of(outcomes)

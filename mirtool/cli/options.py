@@ -71,15 +71,23 @@ def target(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that pick functions and a target. The command gets them as one `Inputs`."""
+    """Add the options that pick functions and a target. The command gets them as one `Inputs`.
+
+    That takes `jobs` too, if the command has that option.
+    """
 
     @wraps(command)
     def with_inputs(
-        function: str | None, after: str | None, before: str | None, target: TargetOptions, **others: Any
+        function: str | None,
+        after: str | None,
+        before: str | None,
+        target: TargetOptions,
+        jobs: int | None = None,
+        **others: Any,
     ) -> Any:
         if after and before:
             raise click.UsageError("give --after or --before, not both")
-        return command(Inputs(function, after, before, target), **others)
+        return command(Inputs(function, after, before, target, jobs), **others)
 
     return _with_options(target(with_inputs), _SELECTION)
 

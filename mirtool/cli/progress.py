@@ -1,5 +1,6 @@
 """A progress bar on a terminal's stderr, once the work has taken a second."""
 
+import os
 import signal
 import sys
 import threading
@@ -69,6 +70,11 @@ class Progress:
                 cls._bar.stop()
                 cls._bar = None
 
+    @classmethod
+    def forget(cls) -> None:
+        """In a fork, which has no thread to draw the bar or to give back the lock."""
+        cls._lock, cls._bar = threading.RLock(), None
+
     def _keep_drawing(self) -> None:
         delay = _DELAY_SECONDS
         while not self._finished.wait(delay):
@@ -102,3 +108,7 @@ class Progress:
             completed=self._done,
             refresh=True,
         )
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=Progress.forget)

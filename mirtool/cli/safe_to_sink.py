@@ -17,6 +17,7 @@ from mirtool.syntax.edits import Edits
 @click.option("--line", type=click.IntRange(1), help="The instruction on this line.")
 @click.option("--to", metavar="BLOCK", help="Where it would move, such as bb.3.")
 @options.output_format("text", "annotated", "json")
+@options.jobs
 @options.inputs
 def command(
     inputs: Inputs, file: str, instr: str | None, line: int | None, to: str | None, format: str
@@ -56,23 +57,19 @@ def command(
 
 
 def _list_candidates(inputs: Inputs, file: str, format: str) -> None:
-    def candidates(function: api.Function) -> tuple[api.Function, list[SinkVerdict]]:
-        return function, api.sink_candidates(function, inputs.target)
+    def candidates(function: api.Function) -> list[SinkVerdict]:
+        return api.sink_candidates(function, inputs.target)
 
-    results = inputs.results([file], candidates)
+    def text(function: api.Function) -> str:
+        return "".join(moves.sink_text(verdict, inputs.paint) for verdict in candidates(function))
+
     if format == "annotated":
         formats.show_annotated(
-            inputs, [file], annotated.SINKING, lambda f: annotated.sink_notes(candidates(f)[1])
+            inputs, [file], annotated.SINKING, lambda f: annotated.sink_notes(candidates(f))
         )
     elif format == "json":
-        formats.show_json("safe-to-sink", (moves.sink_fields(*result) for result in results))
-    else:
-        is_empty = True
-        for function, verdicts in results:
-            if verdicts:
-                is_empty = False
-                console.show(
-                    inputs.heading(function) + "".join(moves.sink_text(v, inputs.paint) for v in verdicts)
-                )
-        if is_empty and not inputs.failed:
-            console.show("No instruction in a cycle has all its uses outside it.\n")
+        formats.show_json(
+            "safe-to-sink", inputs.results([file], lambda f: moves.sink_fields(f, candidates(f)))
+        )
+    elif not formats.show_texts(inputs, [file], text) and not inputs.failed:
+        console.show("No instruction in a cycle has all its uses outside it.\n")

@@ -1,12 +1,9 @@
 """`mirtool uniformity`."""
 
-from collections.abc import Iterator
-
 import click
 
-from mirtool import api
 from mirtool.cli import console, formats, options
-from mirtool.cli.inputs import Inputs
+from mirtool.cli.inputs import Inputs, place_of
 from mirtool.render.listing import uniformity_listing
 
 
@@ -16,6 +13,7 @@ from mirtool.render.listing import uniformity_listing
 @click.option(
     "--summary", is_flag=True, help="One row for each function, and the worst sources of divergence."
 )
+@options.jobs
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], format: str, summary: bool) -> int:
     """Print which values and branches are divergent.
@@ -25,36 +23,40 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str, summary: bool) 
       mirtool uniformity kernel.ll
       mirtool uniformity --summary --mtriple amdgcn dump.llir
     """
-    results = inputs.results(files, inputs.uniformity)
+    analysed = inputs.uniformity
     if summary:
-        _show_summary(inputs, results, format)
+        _show_summary(inputs, files, format)
     elif format == "annotated":
         from mirtool.render.annotated import UNIFORMITY, uniformity_notes
 
-        formats.show_annotated(inputs, files, UNIFORMITY, lambda f: uniformity_notes(inputs.uniformity(f)))
+        formats.show_annotated(inputs, files, UNIFORMITY, lambda f: uniformity_notes(analysed(f)))
     elif format == "json":
         from mirtool.render.json_verdicts import uniformity_fields
 
-        formats.show_json("uniformity", map(uniformity_fields, results))
+        formats.show_json("uniformity", inputs.results(files, lambda each: uniformity_fields(analysed(each))))
     elif format == "dot":
         from mirtool.render.dot import uniformity_graph
 
-        for result in results:
-            console.show(uniformity_graph(result).source)
+        for graph in inputs.results(files, lambda each: uniformity_graph(analysed(each)).source):
+            console.show(graph)
     else:
-        for result in results:
-            heading = inputs.heading(result.function, names_file=format == "text")
-            console.show(heading + uniformity_listing(result, inputs.paint, like_llvm=format == "llvm"))
+        formats.show_texts(
+            inputs,
+            files,
+            lambda each: uniformity_listing(analysed(each), inputs.paint, like_llvm=format == "llvm"),
+            names_file=format == "text",
+        )
     return inputs.status
 
 
-def _show_summary(inputs: Inputs, results: Iterator[api.Uniformity], format: str) -> None:
-    from mirtool.render.summary import summary_fields, summary_text
+def _show_summary(inputs: Inputs, files: tuple[str, ...], format: str) -> None:
+    from mirtool.render.summary import summary_fields, summary_row, summary_text
 
     if format == "json":
-        formats.show_json("uniformity", map(summary_fields, results))
+        formats.show_json("uniformity", inputs.results(files, lambda f: summary_fields(inputs.uniformity(f))))
     elif format == "text":
-        for piece in summary_text((inputs.heading(result.function), result) for result in results):
+        rows = inputs.results(files, lambda each: (place_of(each), summary_row(inputs.uniformity(each))))
+        for piece in summary_text((inputs.heading(place), row) for place, row in rows):
             console.show(piece)
     else:
         raise click.UsageError("--summary has the formats text and json")

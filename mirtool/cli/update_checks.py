@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from mirtool import api
 from mirtool.cli import console, options
 from mirtool.cli.files import write_file
 from mirtool.cli.inputs import Inputs
@@ -14,6 +15,7 @@ from mirtool.cli.progress import Progress
 from mirtool.ir.source import InputError
 from mirtool.lit.pipelines import Finished
 from mirtool.lit.update import updated
+from mirtool.validate.llvm_tools import Llvm
 
 
 @click.command("update-checks", cls=console.Command)
@@ -23,33 +25,38 @@ from mirtool.lit.update import updated
 )
 @click.option("--force", is_flag=True, help="Replace checks that mirtool did not generate.")
 @options.function
-def command(files: tuple[str, ...], check: bool, force: bool, function: str | None) -> int:
+@options.llvm()
+def command(
+    files: tuple[str, ...], check: bool, force: bool, function: str | None, folder: str | None, timeout: float
+) -> int:
     """Rewrite the CHECK lines of lit tests in place.
 
     It serves RUN lines that pipe cycles, uniformity, lower-divergence, safe-to-sink or lint
-    into FileCheck, and runs no shell. Other RUN lines and their checks stay as they are.
+    into FileCheck, with llc and opt before or after them. It runs no shell and loads no plugin. Other RUN
+    lines and their checks stay as they are.
 
     \b
     Example, for a test with `; RUN: mirtool uniformity %s | FileCheck %s`:
       mirtool update-checks test.ll
       mirtool update-checks --check tests/*.ll
     """
-    inputs = Inputs()
-    any_stale = False
-    with Progress(len(files), "files") as progress:
-        for path in files or ["-"]:
-            try:
-                any_stale |= _update_file(inputs, path, function and function.removeprefix("@"), check, force)
-            except InputError as error:
-                inputs.report(error)
-            progress.advance()
+    inputs, only = Inputs(), function and function.removeprefix("@")
+    stale = inputs.each(
+        files or ["-"],
+        lambda path: [_update_file(inputs, api.llvm(folder, timeout), path, only, check, force)],
+        "files",
+        stays_here=True,
+    )
+    any_stale = any([*stale])
     return inputs.status or int(check and any_stale)
 
 
-def _update_file(inputs: Inputs, path: str, function: str | None, check: bool, force: bool) -> bool:
+def _update_file(
+    inputs: Inputs, llvm: Llvm, path: str, function: str | None, check: bool, force: bool
+) -> bool:
     """Whether it was stale."""
     source = inputs.read(path).source
-    text = updated(source, _InProcess(), inputs.note, function, force)
+    text = updated(source, _InProcess(), llvm, inputs.note, function, force)
     is_stale = text != source.saved
     Progress.clear()
     if not check and (is_stale or path == "-"):

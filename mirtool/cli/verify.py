@@ -1,6 +1,5 @@
 """`mirtool verify`."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import click
@@ -8,7 +7,6 @@ import click
 from mirtool import api
 from mirtool.cli import console, formats, options
 from mirtool.cli.inputs import Inputs
-from mirtool.cli.progress import Progress
 from mirtool.ir.source import InputError
 from mirtool.render.verification import verification_fields, verification_text
 from mirtool.validate.excuses import Obstacle
@@ -31,6 +29,7 @@ from mirtool.validate.verify import RUNS, Verification
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs.")
 @options.output_format("text", "json")
+@options.jobs
 @options.inputs
 def command(
     inputs: Inputs, original: str, changed: str, runs: int | None, lanes: int | None, seed: int, format: str
@@ -53,32 +52,21 @@ def command(
     pairs = api.pairs(inputs.read(original), inputs.read(changed), inputs.function)
     if not pairs:
         inputs.note(InputError("the files define no functions"))
-    outcomes: Counter[str] = Counter()
 
-    def verifications() -> Iterator[Verification]:
-        with Progress(len(pairs), "functions") as progress:
-            for pair in pairs:
-                try:
-                    result = _verify_pair(pair, inputs, runs, lanes, seed)
-                except InputError as error:
-                    inputs.report(error)
-                else:
-                    outcomes[result.outcome] += 1
-                    progress.clear()
-                    yield result
-                progress.advance()
+    def verified(pair: Pair) -> Iterator[tuple[str, object]]:
+        result = _verify_pair(pair, inputs, runs, lanes, seed)
+        yield (
+            result.outcome,
+            verification_fields(result) if format == "json" else verification_text(result, inputs.paint),
+        )
 
-    if format == "json":
-        formats.show_json("verify", map(verification_fields, verifications()))
-    else:
-        for result in verifications():
-            console.show(verification_text(result, inputs.paint))
-        if len(pairs) > 1:
-            console.show(
-                f"{len(pairs)} functions: {outcomes['passed']} passed, {outcomes['counterexample']} wrong, "
-                f"{outcomes['undecided']} undecided\n"
-            )
-    return inputs.status or (1 if outcomes["counterexample"] else 3 if outcomes["undecided"] else 0)
+    outcomes = formats.show_verdicts("verify", format, inputs.each(pairs, verified, "functions"))
+    if len(pairs) > 1 and format == "text":
+        console.show(
+            f"{len(pairs)} functions: {outcomes['passed']} passed, {outcomes['counterexample']} wrong, "
+            f"{outcomes['undecided']} undecided\n"
+        )
+    return inputs.status or formats.status_of(outcomes)
 
 
 def _verify_pair(pair: Pair, inputs: Inputs, runs: int | None, lanes: int | None, seed: int) -> Verification:

@@ -81,6 +81,8 @@ class Module(ABC):
         self.start = start
         self.end = end
         self.title = title
+        self.pieces: Sequence[Module] = ()  # The dumps just before it that have only a loop or a region.
+        self.changed_by: Sequence[str] = ()  # If some of those show a change, the titles of all that do.
 
     @abstractmethod
     def definitions(self) -> Sequence["Definition"]:
@@ -212,6 +214,10 @@ class Definition(ABC):
     def has_body(self) -> bool:
         """llc writes MIR with none if it is stopped before it selects instructions."""
         return True
+
+    @property
+    def text(self) -> str:
+        return self.module.source.text[self.start : self.end]
 
     def mentions(self, text: str) -> bool:
         return self.module.source.text.find(text, self.start, self.end) >= 0

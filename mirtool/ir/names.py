@@ -32,14 +32,14 @@ def _outermost(text: str) -> str:
 def short_name(symbol: str) -> str:
     """As in `reduce<float>`."""
     text = demangled(symbol.removeprefix(KERNEL_BODY))
-    found = re.search(r"(\S+)\(_*\)[^(]*$", _outermost(text)) if text != symbol else None
+    found = re.search(r"(\S+)\(_*\)[^(]*$", _outermost(text))
     return text[found.start(1) : found.end(1)] if found and "operator" not in text else text
 
 
 def has_name(symbol: str, name: str) -> bool:
     """Whether `name` is its demangled name. It may leave out parameters, template arguments and
     namespaces."""
-    if symbol.startswith(KERNEL_BODY) or (text := demangled(symbol)) == symbol:
+    if symbol.startswith(KERNEL_BODY) or "(" not in (text := demangled(symbol)):
         return False
     short = short_name(symbol)
     bare = re.sub("<_*>", "", _outermost(short))

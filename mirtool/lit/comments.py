@@ -37,6 +37,11 @@ def first_check(source: Source, prefixes: Collection[str]) -> int:
     return next((number for number, line in enumerate(source.lines, 1) if check(line)), 0)
 
 
+def has_own_checks(source: Source, prefixes: Collection[str]) -> bool:
+    """Whether some are not anchored as ours are."""
+    return bool(re.search(rf"{directive_pattern(prefixes)}:(?![ \t]*(?:\{{\{{[\^.]|$))", source.text, re.M))
+
+
 def without_checks(source: Source, prefixes: Collection[str], lines: Container[int]) -> Source:
     """The file without our note, and without the checks of these prefixes on these lines."""
     directive = re.compile(directive_pattern(prefixes))

@@ -29,7 +29,7 @@ class Check(NamedTuple):
 
 
 NOTHING_ELSE = Check("-NOT", [Regex(".+")])
-_REGISTER = "%[0-9]+"
+ANY_REGISTER = "%[0-9]+"
 _MAX_BACK_REFERENCE = 9
 _LIT_KEYWORDS = r"(?:RUN|XFAIL|REQUIRES|UNSUPPORTED|DEFINE|ALLOW_RETRIES)(?=:)|END(?=\.)"
 _UNPRINTABLE = re.compile(r"([\x00-\x08\x0a-\x1f\udc80-\udcff]++)")
@@ -82,10 +82,10 @@ class Speller:
                 elif isinstance(piece, Regex):
                     text, groups = f"{{{{{piece.text}}}}}", groups + 1
                 elif piece not in captured:
-                    text, groups = f"[[{self._variable(piece, avoid)}:{_REGISTER}]]", groups + 1
+                    text, groups = f"[[{self._variable(piece, avoid)}:{ANY_REGISTER}]]", groups + 1
                     captured[piece] = number, groups
                 elif captured[piece] > (number, _MAX_BACK_REFERENCE):
-                    text, groups = f"{{{{{_REGISTER}}}}}", groups + 1
+                    text, groups = f"{{{{{ANY_REGISTER}}}}}", groups + 1
                 else:
                     text = f"[[{self._variable(piece, avoid)}]]"
                 pattern.append(text)

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
 _QUOTED = re.compile(r"""\\(.)|'([^']*+)'|"([^"]*+)\"""")
 _FILECHECK = re.compile(r"(?:.*/|%\{?)?filecheck(?:-\d++|\.exe|\})?", re.I)
 _MIRTOOL = re.compile(r"(?:.*/|%\{?)?mirtool(?:\.exe|\})?")
+_LLVM = re.compile(r"(?:.*/|%\{?)?((?:llc|opt)(?:-\d++)?)(?:\.exe|\})?")
 _PREFIX_OPTION = re.compile(r"--?check-prefix(?:es)?(?:=(.*))?")
 _SEPARATORS = ("|", "&&", "||", ";", "&", "(", ")")
 # lit replaces these even at the start of a longer word, such as `%sum`.
@@ -25,8 +26,9 @@ class NotRunnable(Exception):
 
 
 class Stage(NamedTuple):
-    """One mirtool command of a pipeline. In `arguments`, the test file is spelled `-`."""
+    """One command of a pipeline. In `arguments`, the test file is spelled `-`."""
 
+    tool: str  # Such as `llc` or `opt-22`. Empty for mirtool.
     arguments: list[str]
     reads_test: bool
     merges_stderr: bool
@@ -61,7 +63,7 @@ class RunLine(NamedTuple):
         return {token.lstrip("-").partition("=")[0] for token in last if token.startswith("-")}
 
     def stages(self) -> list[Stage]:
-        """The commands that feed FileCheck, if the line is only mirtool commands and then FileCheck."""
+        """The commands that feed FileCheck, if those are only mirtool, llc and opt."""
         if any(token in _SEPARATORS[1:] for token in self.tokens):
             raise NotRunnable("it is more than one pipeline")
         *commands, last = _split(self.tokens, ("|",))
@@ -119,8 +121,9 @@ def _stage(tokens: list[str]) -> Stage:
         expected, tokens = int(tokens[1]), tokens[2:]
     if tokens[1:3] == ["-m", "mirtool"] and "python" in tokens[0]:
         tokens = tokens[2:]
-    if len(tokens) < 2 or not _MIRTOOL.fullmatch(_unquoted(tokens[0])):
-        raise NotRunnable("it also runs something other than mirtool")
+    tool = _LLVM.fullmatch(_unquoted(tokens[0])) if tokens else None
+    if not tool and (len(tokens) < 2 or not _MIRTOOL.fullmatch(_unquoted(tokens[0]))):
+        raise NotRunnable("it also runs something other than mirtool, llc and opt")
     arguments: list[str] = []
     reads_test = False
     rest = iter(tokens[1:])
@@ -140,4 +143,4 @@ def _stage(tokens: list[str]) -> Stage:
             raise NotRunnable(f"only lit knows what {word} stands for")
         else:
             arguments.append(word.replace("%%", "%"))
-    return Stage(arguments, reads_test, "2>&1" in tokens, expected)
+    return Stage(tool[1] if tool else "", arguments, reads_test, "2>&1" in tokens, expected)

@@ -4,20 +4,29 @@ from collections.abc import Callable, Sequence
 
 from mirtool import api
 from mirtool.ir.source import InputError, Source
-from mirtool.lit.blocks import Blocks, listing_blocks, lowering_blocks
-from mirtool.lit.comments import first_check, has_checks, is_generated, without_checks
+from mirtool.lit.blocks import Blocks, code_blocks, listing_blocks
+from mirtool.lit.comments import first_check, has_checks, has_own_checks, is_generated, without_checks
 from mirtool.lit.patterns import Speller
 from mirtool.lit.pipelines import SERVED, Commands, Pipeline
 from mirtool.lit.prefixes import Conflict, Expectation, with_checks
 from mirtool.lit.run_lines import NotRunnable, RunLine, run_lines
+from mirtool.validate.llvm_tools import Llvm
 
 Note = Callable[[InputError], None]
 
 
-def updated(source: Source, commands: Commands, note: Note, only: str | None, force: bool) -> str:
+def updated(source: Source, commands: Commands, llvm: Llvm, note: Note, only: str | None, force: bool) -> str:
     """The test with new checks for each function, or for the named one."""
     runs = list(run_lines(source))
-    pipelines, reserved = _choose(source, runs, commands, note)
+
+    def pipeline_of(run: RunLine) -> Pipeline:
+        pipeline = Pipeline(run, commands, llvm)
+        # A file of ours may have such a line, with checks that its author wrote.
+        if pipeline.tools and not force and is_generated(source) and has_own_checks(source, run.prefixes):
+            raise NotRunnable("mirtool did not generate them; give --force to replace them")
+        return pipeline
+
+    pipelines, reserved = _choose(source, runs, pipeline_of, note)
     ours = {prefix for pipeline in pipelines for prefix in pipeline.run.prefixes} - reserved
     lines = _lines_of(source, only)
     bare = api.File(without_checks(source, ours, lines))
@@ -62,7 +71,7 @@ def _lines_of(source: Source, name: str | None) -> range:
 
 
 def _choose(
-    source: Source, runs: Sequence[RunLine], commands: Commands, note: Note
+    source: Source, runs: Sequence[RunLine], pipeline_of: Callable[[RunLine], Pipeline], note: Note
 ) -> tuple[list[Pipeline], set[str]]:
     """The RUN lines to generate checks for, and the prefixes that belong to the others."""
     pipelines: list[Pipeline] = []
@@ -76,7 +85,7 @@ def _choose(
     for run in runs:
         if run.prefixes:
             try:
-                pipelines.append(Pipeline(run, commands))
+                pipelines.append(pipeline_of(run))
             except NotRunnable as reason:
                 leave(run, str(reason))
     # Generated checks claim the whole output, so they cannot be mixed with checks that have to stay.
@@ -103,9 +112,13 @@ def _blocks(pipeline: Pipeline, bare: api.File, source: Source, note: Note) -> B
     output = pipeline.output(bare.source)
     for surprise in output.surprises:
         note(surprise)
-    if not output.text and (pipeline.prints_mir or "allow-empty" not in pipeline.run.filecheck_flags):
-        hint = "" if pipeline.prints_mir else "give FileCheck --allow-empty"
+    if not output.text and (pipeline.prints_code or "allow-empty" not in pipeline.run.filecheck_flags):
+        hint = "" if pipeline.prints_code else "give FileCheck --allow-empty"
         raise source.error_on(pipeline.run.line, "this RUN line prints nothing to check", hint=hint)
-    if pipeline.prints_mir:
-        return lowering_blocks(bare, api.parse(output.text), pipeline.function)
-    return listing_blocks(output.text, [definition.name for definition in bare.definitions()])
+    definitions = bare.definitions()
+    names = [definition.name for definition in definitions]
+    if not pipeline.prints_code:
+        return listing_blocks(output.text, names, "llc" in pipeline.tools or definitions[0].module.is_machine)
+    if blocks := code_blocks(output.text, names, pipeline.function):
+        return blocks
+    raise source.error_on(pipeline.run.line, "this RUN line prints no function as MIR, LLVM IR or assembly")

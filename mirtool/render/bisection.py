@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mirtool.ir.model import Function, Instruction
 from mirtool.render import values
-from mirtool.render.findings import lint_fields, lint_text
+from mirtool.render.findings import finding_fields, finding_text
 from mirtool.render.json_format import Json, function_fields
 from mirtool.render.plain import shorten
 from mirtool.render.style import Paint, Style, plain
@@ -141,7 +141,8 @@ def _blame_lines(result: Bisection, blame: Blame, compilation: Compilation, pain
             "lint finds:",
             *(
                 f"  {line}"
-                for line in lint_text(blame.findings._replace(all=blame.findings.all[:2]), paint).splitlines()
+                for each in blame.findings.all[:2]
+                for line in finding_text(each, blame.findings.uniformity, paint).splitlines()
             ),
         ]
     if commands := reproduction(blame, compilation, seed):
@@ -218,7 +219,9 @@ def bisection_fields(result: Bisection, compilation: Compilation) -> Json:
             "exposed_by": blame.exposed_by and blame.exposed_by.flag,
             "counterexample": counterexample_fields(blame.counterexample),
             "diff": relevant_diff(blame),
-            "findings": lint_fields(blame.findings)["findings"] if blame.findings else [],
+            "findings": [finding_fields(each, blame.findings.uniformity) for each in blame.findings.all]
+            if blame.findings
+            else [],
             "reproduce": reproduction(blame, compilation, last.seed if last else 0),
         },
     }

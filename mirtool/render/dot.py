@@ -21,11 +21,12 @@ def cycles_graph(cycles: Cycles) -> graphviz.Digraph:
     return _graph(cycles, None)
 
 
-def uniformity_graph(result: Uniformity) -> graphviz.Digraph:
-    return _graph(result.cycles, result)
+def uniformity_graph(result: Uniformity, *, boxes_labels: bool = False) -> graphviz.Digraph:
+    """With `boxes_labels` a cycle's label is a node, since `dot` leads edges round nothing else."""
+    return _graph(result.cycles, result, boxes_labels)
 
 
-def _graph(cycles: Cycles, result: Uniformity | None) -> graphviz.Digraph:
+def _graph(cycles: Cycles, result: Uniformity | None, boxes_labels: bool = False) -> graphviz.Digraph:
     function = cycles.function
     title = _label(*filter(None, [function.name, function.definition.module.title]))
     graph = graphviz.Digraph(
@@ -50,8 +51,14 @@ def _graph(cycles: Cycles, result: Uniformity | None) -> graphviz.Digraph:
     for cycle in cycles:
         graph.body += ["\t}\n"] * (depth - cycle.depth + 1)
         graph.body.append(f"\tsubgraph cluster_{_node(cycle.header)} {{\n")
-        graph.attr("graph", **_cluster_style(cycle, result))
+        style = _cluster_style(cycle, result)
+        graph.attr("graph", **style | ({"label": ""} if boxes_labels else {}))
         add_blocks(cycle)
+        if boxes_labels:
+            text = graphviz.nohtml(style["label"].replace(" divergent", "\\ndivergent"))
+            graph.node(
+                f"label_{_node(cycle.header)}", text, shape="plain", style="", fontcolor=style["fontcolor"]
+            )
         depth = cycle.depth
     graph.body += ["\t}\n"] * depth
     exits = set(_divergent_exits(result)) if result else set()

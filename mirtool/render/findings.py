@@ -1,12 +1,12 @@
 """What `lint` says."""
 
 from mirtool.analysis.cfg.cycles import Cycle
-from mirtool.analysis.checks.lint import Finding, Findings, Kind
+from mirtool.analysis.checks.lint import Finding, Kind
 from mirtool.analysis.checks.stale_reads import StaleRead
 from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Instruction, Value
 from mirtool.ir.operands import PhysicalRegister
-from mirtool.render.json_format import Json, function_fields, instruction_fields
+from mirtool.render.json_format import Json, instruction_fields
 from mirtool.render.moves import crossing_fields, crossing_lines
 from mirtool.render.reasons import place, quoted
 from mirtool.render.style import Paint
@@ -80,33 +80,24 @@ def _crossing(
     return read.register, read.definition, cycle, result.divergent_branches[result.divergent_exits[cycle]]
 
 
-def lint_text(findings: Findings, paint: Paint) -> str:
-    lines = []
-    for finding in findings.all:
-        problem, origin, remedy = _wording(finding)
-        lines += [
-            f"{place(finding.instruction)} {paint('bad', problem)}",
-            f"    {quoted(finding.instruction)}",
-        ]
-        if finding.read:
-            lines += [f"  {line}" for line in crossing_lines(*_crossing(finding.read, findings.uniformity))]
-        elif finding.origin:
-            lines += [f"  {origin}", f"    {quoted(finding.origin)}"]
-        lines.append(f"  {paint('place', 'fix:')} {remedy}")
-    return "".join(f"{line}\n" for line in lines)
+def finding_text(finding: Finding, result: Uniformity, paint: Paint) -> str:
+    problem, origin, remedy = _wording(finding)
+    lines = [f"{place(finding.instruction)} {paint('bad', problem)}", f"    {quoted(finding.instruction)}"]
+    if finding.read:
+        lines += [f"  {line}" for line in crossing_lines(*_crossing(finding.read, result))]
+    elif finding.origin:
+        lines += [f"  {origin}", f"    {quoted(finding.origin)}"]
+    return "".join(f"{line}\n" for line in [*lines, f"  {paint('place', 'fix:')} {remedy}"])
 
 
-def lint_fields(findings: Findings) -> Json:
-    def fields(finding: Finding) -> Json:
-        problem, _, remedy = _wording(finding)
-        instruction = instruction_fields(finding.instruction)
-        common = {"kind": finding.kind, "instruction": instruction, "message": problem, "fix": remedy}
-        if finding.read:
-            return common | crossing_fields(*_crossing(finding.read, findings.uniformity))
-        origin = instruction_fields(finding.origin) if finding.origin else None
-        return common | {"register": finding.register.name, "origin": origin}
-
-    return function_fields(findings.uniformity.function) | {"findings": list(map(fields, findings.all))}
+def finding_fields(finding: Finding, result: Uniformity) -> Json:
+    problem, _, remedy = _wording(finding)
+    instruction = instruction_fields(finding.instruction)
+    common = {"kind": finding.kind, "instruction": instruction, "message": problem, "fix": remedy}
+    if finding.read:
+        return common | crossing_fields(*_crossing(finding.read, result))
+    origin = instruction_fields(finding.origin) if finding.origin else None
+    return common | {"register": finding.register.name, "origin": origin}
 
 
 def finding_remarks(finding: Finding) -> tuple[list[tuple[Instruction, str]], str]:

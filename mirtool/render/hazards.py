@@ -7,9 +7,9 @@ from mirtool.analysis.checks.barriers import Hazard
 from mirtool.analysis.kernels.body import Level, Node, Origin
 from mirtool.analysis.kernels.levels import Levels
 from mirtool.analysis.kernels.places import is_library
-from mirtool.ir.model import Function, Instruction
+from mirtool.ir.model import Instruction
 from mirtool.ir.names import short_name
-from mirtool.render.json_format import Json, function_fields, located_fields
+from mirtool.render.json_format import Json, located_fields
 from mirtool.render.plain import shorten
 from mirtool.render.source_text import place_text, quotation
 from mirtool.render.style import Paint
@@ -124,7 +124,3 @@ def hazard_fields(hazard: Hazard) -> Json:
         "branch": located_fields(branch.instruction),
         "origin": located_fields(origin.instruction) | {"message": origin.text},
     }
-
-
-def hazards_fields(function: Function, hazards: Iterable[Hazard]) -> Json:
-    return function_fields(function) | {"findings": [*map(hazard_fields, hazards)]}

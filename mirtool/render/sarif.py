@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
 
 from mirtool import __version__
@@ -12,13 +11,6 @@ from mirtool.analysis.kernels.places import own_location
 from mirtool.ir.model import Instruction
 from mirtool.ir.source import encode
 from mirtool.render.json_format import Json
-
-
-class Result(NamedTuple):
-    rule: str
-    is_certain: bool
-    remarks: Sequence[tuple[Instruction, str]]  # The first is the finding itself.
-    remedy: str
 
 
 def _message(text: str) -> Json:
@@ -47,12 +39,15 @@ def _location(instruction: Instruction) -> Json:
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
 
-def _result(result: Result) -> Json:
-    (instruction, problem), *notes = result.remarks
+def sarif_result(
+    rule: str, is_certain: bool, remarks: Sequence[tuple[Instruction, str]], remedy: str
+) -> Json:
+    """The first remark is the finding itself."""
+    (instruction, problem), *notes = remarks
     return {
-        "ruleId": result.rule,
-        "level": "error" if result.is_certain else "warning",
-        "message": _message(f"{problem[:1].upper()}{problem[1:]}. Fix: {result.remedy}."),
+        "ruleId": rule,
+        "level": "error" if is_certain else "warning",
+        "message": _message(f"{problem[:1].upper()}{problem[1:]}. Fix: {remedy}."),
         "locations": [_location(instruction)],
         "relatedLocations": [
             {"id": number, **_location(each), "message": _message(text)}
@@ -61,8 +56,8 @@ def _result(result: Result) -> Json:
     }
 
 
-def sarif_text(results: Iterable[Result]) -> str:
-    found = [*map(_result, results)]
+def sarif_text(results: Iterable[Json]) -> str:
+    found = [*results]
     rules = [{"id": rule} for rule in dict.fromkeys(each["ruleId"] for each in found)]
     run = {"tool": {"driver": {"name": "mirtool", "version": __version__, "rules": rules}}, "results": found}
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
+from typing import NamedTuple
 
 from mirtool.analysis.divergence.summary import Summary, summarize
 from mirtool.analysis.divergence.uniformity import Uniformity
@@ -20,17 +21,28 @@ def cells(summary: Summary) -> list[str]:
     return [str(summary.values), share, branches, str(summary.divergent_exits), str(summary.temporal_uses)]
 
 
-def summary_text(results: Iterable[tuple[str, Uniformity]]) -> Iterator[str]:
-    """Each result comes with its heading. The name is the last column, so rows can go out as they come."""
+class Row(NamedTuple):
+    text: str
+    sources: list[tuple[int, str]]  # Each with its number of divergent branches.
+
+
+def summary_row(result: Uniformity) -> Row:
+    """The name is the last column, so rows can go out as they come."""
+    summary, function, sources = summarize(result), result.function, []
+    row = "  ".join(cell.rjust(len(column)) for cell, column in zip(cells(summary), COLUMNS, strict=True))
+    for fact, count in summary.sources[:TOP_SOURCES]:
+        text = shorten(fact_text(fact, result), _LONGEST_TEXT)
+        origin = "".join(f"\n{'':8}at {place}" for place in source_places(fact, result)[-1:])
+        sources.append((count, f"{function.source.name}:{fact_line(fact, result)}: {text}{origin}"))
+    return Row(f"{row}  {function.name}\n", sources)
+
+
+def summary_text(rows: Iterable[tuple[str, Row]]) -> Iterator[str]:
+    """Each row comes with its heading."""
     sources: list[tuple[int, str]] = []
-    for position, (heading, result) in enumerate(results):
-        summary, function = summarize(result), result.function
-        row = "  ".join(cell.rjust(len(column)) for cell, column in zip(cells(summary), COLUMNS, strict=True))
-        yield ("" if position else "  ".join([*COLUMNS, "function\n"])) + f"{heading}{row}  {function.name}\n"
-        for fact, count in summary.sources[:TOP_SOURCES]:
-            text = shorten(fact_text(fact, result), _LONGEST_TEXT)
-            origin = "".join(f"\n{'':8}at {place}" for place in source_places(fact, result)[-1:])
-            sources.append((count, f"{function.source.name}:{fact_line(fact, result)}: {text}{origin}"))
+    for position, (heading, row) in enumerate(rows):
+        yield ("" if position else "  ".join([*COLUMNS, "function\n"])) + heading + row.text
+        sources += row.sources
     if sources:
         yield "\nSources of the most divergent branches:\n"
         yield from (

@@ -6,13 +6,13 @@ from typing import BinaryIO
 
 from mirtool.ir.module import Module
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source, decode
-from mirtool.syntax.landmarks import BODY, DEFINE, DUMP, FIRST_BLOCK, at_line_starts
+from mirtool.syntax.landmarks import BLOCK_LABEL, BODY, DEFINE, DUMP, FIRST_BLOCK, at_line_starts
+from mirtool.syntax.llvm.demangled import with_quoted_names
 from mirtool.syntax.llvm.module import LlvmModule
 
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
 _HEADINGS = ("source_filename", "target triple", "target datalayout")
-_WHOLE_MODULE = re.compile(r"\s*+(?:; ModuleID|source_filename|target )")
 _DUMP_START = "# Machine code for"
 _LANDMARK = re.compile(
     rf"\n(; ModuleID|define|--- \||---(?=\s)|name:(?= +[^ ;])|{'|'.join([_DUMP_START, *_HEADINGS])})"
@@ -32,6 +32,16 @@ _OTHER_LANGUAGES = {
         "this is assembly",
         "give the LLVM IR, or the MIR from llc -stop-before=PASS",
     ),
+}
+_PREFIXED = (
+    r"^([ \t]*+(?![;#@!\"]|//)\S[^\n;]{0,80}?)"
+    r"(?:define [^\n@]*+@|# Machine code for function |body:[ \t]*+\||bb\.0[^\n:]{0,80}:$)"
+)
+_PREFIXES = {
+    r"^\s*>": "this text is quoted with '>'",
+    r"\d\d:\d\d": "each line is stamped with a time, as in a CI log",
+    r"^[-+]\s*$": "this is a diff",
+    "": "each line has other text before the code",
 }
 
 
@@ -57,7 +67,13 @@ def source_from_bytes(data: bytes, name: str) -> Source:
         raise InputError(
             "this line has a terminal's colour codes", Source("", name), line, hint="save it without them"
         )
-    return Source(decode(data), name)
+    return source_from_text(decode(data), name)
+
+
+def source_from_text(text: str, name: str) -> Source:
+    source = Source(text, name)
+    source.text = with_quoted_names(source.text)
+    return source
 
 
 def _refuse_binary(data: bytes, name: str) -> None:
@@ -75,23 +91,19 @@ def too_large(name: str) -> InputError:
 def modules(source: Source) -> list[Module]:
     """Each module of the file, or each dump of a log. Their bodies are not read yet."""
     found = [_module(source, start, end, title) for start, end, title in _sections(source.code)]
-    for position, module in enumerate(found):
-        if module.title and (
-            module.is_machine or not _WHOLE_MODULE.match(source.code, module.start, module.end)
-        ):
-            from mirtool.syntax.llvm.excerpt import Excerpt
+    if not any(module.title for module in found):
+        return found
+    from mirtool.syntax.logs import linked
 
-            end = module.start if module.is_machine else module.end
-            excerpt = Excerpt(source, module.start, end, module.title, found, position)
-            if not module.is_machine:
-                found[position] = excerpt
-            elif module.ir.start == module.ir.end:
-                module.ir = excerpt  # type: ignore[misc]
-    return found
+    return linked(found)
 
 
 def nothing_to_read(source: Source) -> InputError:
     """Why a file in which no function was found is of no use."""
+    if prefixed := re.search(_PREFIXED, source.text, re.M):
+        cause = next(cause for pattern, cause in _PREFIXES.items() if re.search(pattern, prefixed[1]))
+        hint = f"remove what stands before the code on each line, as '{prefixed[1].strip()}' does here"
+        return source.error_at(prefixed.start(), cause, hint)
     for pattern, (message, hint) in _OTHER_LANGUAGES.items():
         if re.search(pattern, source.text, re.M):
             return InputError(f"{message}, not LLVM IR or MIR", source, hint=hint)
@@ -104,23 +116,6 @@ def nothing_to_read(source: Source) -> InputError:
     ):
         return NoFunctions("the file defines no functions", source)
     return InputError("the file has no functions in LLVM IR or MIR", source)
-
-
-def dumps_of_pass(found: list[Module], when: str, name: str) -> list[Module]:
-    """`when` is "after" or "before". A pass goes by its flag or by its title."""
-    dumps = [module for module in found if module.title.lower().startswith(when)]
-    chosen = [dump for dump in dumps if name.lower() in _pass_names(dump.title)]
-    if not chosen:
-        known = (_pass_names(dump.title)[0] for dump in dumps)
-        raise found[0].source.unknown_name(f"dump {when} a pass", name, known)
-    return chosen
-
-
-def _pass_names(title: str) -> list[str]:
-    """From `After Machine code sinking (machine-sink)`, or `After GVNPass on kernel`."""
-    rest = title.lower().partition(" ")[2]
-    described, _, flag = rest.rpartition(" (") if rest.endswith(")") else (rest, "", rest)
-    return [flag.removesuffix(")").partition(" on ")[0], described.partition(" on ")[0], rest]
 
 
 def _sections(text: str) -> Iterator[tuple[int, int, str]]:
@@ -170,4 +165,11 @@ def _module(source: Source, start: int, end: int, title: str) -> Module:
         return LlvmModule(source, start, end, title)
     from mirtool.syntax.mir.module import MirModule  # Start-up is most of the time on a small file.
 
-    return MirModule(source, start, end, title)
+    module = MirModule(source, start, end, title)
+    # If llc is stopped before it selects instructions, the code is still in the IR that it embeds.
+    ir = module.ir
+    if not any(at_line_starts(BLOCK_LABEL, source.text, ir.end, end)) and not has(DUMP):
+        first_line = source.text.find("\n", source.text.find("|", ir.start, ir.end), ir.end)
+        if any(at_line_starts(DEFINE, source.code, ir.start, ir.end)):
+            return LlvmModule(source, first_line + 1, ir.end, title)
+    return module

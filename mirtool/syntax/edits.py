@@ -10,6 +10,8 @@ from mirtool.ir.source import BYTE_ORDER_MARK, Source
 # What goes into one gap between lines is kept in this order.
 _PHIS, _AFTER_PHIS, _AFTER_INSTRUCTION, _END = range(4)
 
+Changes = tuple[dict[int, str | None], dict[int, list[tuple[int, str]]]]
+
 
 class Edits:
     """Lines count from 1, as in the file before any edit. New lines end as their neighbours do."""
@@ -21,6 +23,16 @@ class Edits:
 
     def __bool__(self) -> bool:
         return bool(self._changed or self._inserted)
+
+    @property
+    def changes(self) -> Changes:
+        """Without the source, so that another process can send them."""
+        return self._changed, self._inserted
+
+    def take(self, changes: Changes) -> None:
+        self._changed |= changes[0]
+        for after, lines in changes[1].items():
+            self._inserted.setdefault(after, []).extend(lines)
 
     def set_line(self, line: int, text: str | None) -> None:
         """None removes the line."""
@@ -96,7 +108,8 @@ class Edits:
         for number in self._edited_lines():
             yield from lines[done : max(number - 1, 0)]
             ending = "\r" if lines[max(number - 1, 0)].endswith("\r") else ""
-            yield from (text + ending for sign, text in self._around(number) if sign != "-")
+            for sign, text in self._around(number):
+                yield from () if sign == "-" else [lines[number - 1] if sign == " " else text + ending]
             done = number
         yield from lines[done:]
 

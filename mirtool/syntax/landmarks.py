@@ -13,7 +13,9 @@ _DEEPEST_INDENT = 80
 
 
 def starts_line(text: str, offset: int) -> bool:
-    return not text[max(0, offset - _DEEPEST_INDENT) : offset].rpartition("\n")[2].strip()
+    """LLVM leaves out the line break after some banners."""
+    before = text[max(0, offset - _DEEPEST_INDENT) : offset].rpartition("\n")[2].strip()
+    return not before or before.endswith(") ***")
 
 
 def at_line_starts(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterator[re.Match[str]]:

@@ -127,9 +127,9 @@ _INTRINSICS = {
 
 
 def plain_name(symbol: str) -> str:
-    """Of a function in no namespace, without its C++ mangling."""
+    """Of a function in no namespace, without its C++ mangling or parameters."""
     mangled = re.match(r"_Z(\d{1,4})", symbol)
-    return symbol[mangled.end() :][: int(mangled[1])] if mangled else symbol
+    return symbol[mangled.end() :][: int(mangled[1])] if mangled else symbol.partition("(")[0]
 
 
 @cache

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError, Source
 from mirtool.syntax import documents
+from mirtool.syntax.logs import read_title
 from mirtool.targets.base import TargetOptions
 from mirtool.validate.bisect import Bisection, bisect, verify_last
 from mirtool.validate.llvm_tools import Llvm
@@ -16,7 +17,6 @@ from mirtool.validate.stages import (
     Stage,
     crash_in,
     first_complaint,
-    flag_of,
     histories,
     last_pass_in,
 )
@@ -95,7 +95,7 @@ class Compilation:
         """The passes whose dumps are all that `verify_last` needs."""
         whole = [each for each in self._modules if not each.is_machine and not each.ir.is_excerpt]
         last = [each for each in self._modules if each.definitions()]
-        return tuple(dict.fromkeys(flag_of(each) for each in (*whole[-1:], *last[-1:])))
+        return tuple(dict.fromkeys(read_title(each.title).flag for each in (*whole[-1:], *last[-1:])))
 
     def verify_last(self, name: str, runs: Sequence[int], seed: int = 0, max_steps: int = 0) -> Verification:
         """On the runs with these numbers."""

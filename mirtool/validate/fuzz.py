@@ -6,7 +6,6 @@ findings on any number of cores.
 
 import math
 import multiprocessing
-import os
 import signal
 import sys
 import time
@@ -24,6 +23,7 @@ from mirtool.validate.hunting import Batch, Finding
 from mirtool.validate.kernels.kernel import Block, Kernel
 from mirtool.validate.kernels.writer import function_text, module_text
 from mirtool.validate.llvm_tools import Llvm
+from mirtool.workers import cores
 
 _BATCH = 32
 _ALWAYS_SHRUNK = 4  # Of the failures of one pass. After those, only the 9th, the 16th, the 25th and so on.
@@ -87,9 +87,7 @@ class Campaign:
         self._deadline = time.monotonic() + (seconds or math.inf)
         self._compilers = _compilers(llvm, flags, target)
         self._seed, self._count = seed, sys.maxsize if count is None else count
-        self._jobs = jobs or (
-            len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        )
+        self._jobs = jobs or cores()
         self.tally = Tally()
         self.findings: list[Finding] = []
         self._started = self._counted = 0  # Batches.

@@ -18,6 +18,7 @@ _FUNCTION = re.compile(
     r"""^(?:UniformityInfo for function '(.*)':|MachineUniformityInfo for function: +@?"?(.*?)"?)$""", re.M
 )
 _MACHINE_VALUE = re.compile(r"DIVERGENT: (%[^\s:]+):")
+_OLDEST = 17  # The first to have the uniformity analysis.
 _IR_LINE = ("  DIVERGENT: ", " " * 13)
 
 
@@ -45,20 +46,20 @@ class Llvm:
 
     def program(self, name: str) -> str:
         """The newest. Distributions put the version in the name, as in `opt-22`."""
-        plain = shutil.which(name, path=self._folder)
-        versions = (
-            (number, shutil.which(f"{name}-{number}", path=self._folder)) for number in range(40, 16, -1)
-        )
+        folder = self._folder and os.path.abspath(self._folder)
+        plain = shutil.which(name, path=folder)
+        versions = ((number, shutil.which(f"{name}-{number}", path=folder)) for number in range(40, 10, -1))
         number, numbered = next((pair for pair in versions if pair[1]), (0, None))
         if plain and numbered and not os.path.samefile(plain, numbered):
-            said = re.search(
-                r"LLVM version (\d+)", decode(self._execute([plain, "--version"], "", None).stdout)
-            )
-            return plain if said and int(said[1]) >= number else numbered
+            return plain if self._version(plain) >= number else numbered
         if path := plain or numbered:
             return path
         where = f"in {self._folder}" if self._folder else "on PATH"
         raise InputError(f"there is no {name} {where}", hint="name LLVM's bin folder with --llvm")
+
+    def _version(self, program: str) -> int:
+        said = re.search(r"LLVM version (\d+)", decode(self.execute([program, "--version"], "", None).stdout))
+        return int(said[1]) if said else 0
 
     def verdicts(self, function: Function, target: TargetOptions) -> LlvmVerdicts:
         """LLVM runs once for each module, whether or not it succeeds."""
@@ -103,15 +104,17 @@ class Llvm:
         source = module.source
         # The blank lines make LLVM's line numbers those of the file.
         text = "\n" * (source.line_at(module.start) - 1) + source.text[module.start : module.end]
-        done = self._execute(command, text, source)
+        done = self.execute(command, text, source)
         return done.returncode, decode(done.stderr)
 
-    def _execute(
-        self, command: list[str], text: str, source: Source | None
+    def execute(
+        self, command: list[str], text: str, source: Source | None, folder: str | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
         try:
-            process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment)
+            process = subprocess.Popen(
+                command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, cwd=folder
+            )
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
         with process:
@@ -128,11 +131,12 @@ class Llvm:
             finally:
                 process.kill()
 
-    @staticmethod
-    def failure(program: str, status: int, output: str, source: Source) -> InputError:
+    def failure(self, program: str, status: int, output: str, source: Source) -> InputError:
         lines = output.splitlines()
         said = next((line for line in lines if re.search("(?i)error|bad machine", line)), "".join(lines[:1]))
         hint = "wave32 code needs --mcpu, such as gfx1010" if "Bad machine code" in said else ""
+        if 0 < (version := self._version(program)) < _OLDEST:
+            hint = f"that is LLVM {version}; install {_OLDEST} or later, or name its bin folder with --llvm"
         return InputError(f"{program} failed with status {status}: {said.strip()[:300]}", source, hint=hint)
 
 

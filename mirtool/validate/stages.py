@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mirtool.ir.module import Definition, Module
+from mirtool.syntax.logs import is_dump, read_title
 
-_TITLE = re.compile(r"(After|Before|At Start)\s*(?:(.*) \(([-\w]+)\)|(.*?)(?: on (.*))?)")
 _BANNER = "*** IR Dump "
-_SKIPPED = re.compile(r" (?:omitted because no change|filtered out|ignored|invalidated)$")
 _ONLY_LOOK = ("verify", "machineverifier", "lcssa-verification", "VerifierPass", "DummyCGSCCPass")
 _LOWERS_DIVERGENCE = "amdgpu-global-isel-divergence-lowering"
 _ADDS_PROLOGUE = "prologepilog"
@@ -48,8 +47,7 @@ class Crash(NamedTuple):
 
 
 def _text(definition: Definition) -> str:
-    text = definition.module.source.text[definition.start : definition.end]
-    return " ".join(_NO_MEANING.sub("", text).split())
+    return " ".join(_NO_MEANING.sub("", definition.text).split())
 
 
 class _History:
@@ -75,22 +73,16 @@ class _History:
             self.unchanged = stage
 
 
-def flag_of(dump: Module) -> str:
-    title = _TITLE.fullmatch(dump.title.rstrip(": "))
-    return title[3] or title[4] if title else ""
-
-
 def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
-    """Without the dumps that change nothing. A dump of a loop or a region counts toward the next whole
-    one."""
+    """Without the dumps that change nothing. A dump of a loop counts toward the next whole one."""
     found: dict[str, _History] = {}
     pending: list[tuple[str, str]] = []
     for module in modules:
-        title = _TITLE.fullmatch(module.title.rstrip(": "))
-        if not title or _SKIPPED.search(module.title):
+        title = read_title(module.title)
+        if not title.when or not is_dump(module):
             continue
-        if title[1] == "After":
-            pending.append((flag_of(module), title[2] or title[4]))
+        if title.when == "After":
+            pending.append((title.flag, title.name))
         for definition in module.definitions():
             if (
                 module.is_machine

@@ -103,7 +103,7 @@ def test_the_titles_of_the_new_pass_manager():
         ("GVNPass on f", WRONG),
     ]
     assert suspects("".join(f"; *** IR Dump After {title} ***\n{text}" for title, text in dumps)) == [
-        ("GVNPass", 0)
+        ("gvn", 0)
     ]
 
 

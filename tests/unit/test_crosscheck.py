@@ -69,3 +69,9 @@ def test_mir_goes_to_llc(crosscheck):
 def test_trouble_with_llvm_exits_2(crosscheck, program, name, message):
     result = crosscheck(SEARCH, program, "--timeout", 0.5 if "sleep" in program else 30, name=name)
     assert (result.exit_code, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_the_newest_llvm_is_taken_and_an_old_one_gets_a_hint(crosscheck):
+    old = "print('LLVM version 14.0.6'); sys.exit('--version' not in sys.argv and 'error: expected type')"
+    assert "that is LLVM 14; install 17 or later" in crosscheck(SEARCH, old).stderr
+    assert crosscheck(SEARCH, printing(SEARCH), name="opt-22").exit_code == 0

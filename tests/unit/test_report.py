@@ -10,10 +10,12 @@ from click.testing import CliRunner
 
 from mirtool import api
 from mirtool.cli.main import main
-from mirtool.render import dot, layout
+from mirtool.render import dot
 from mirtool.render.chain import fact_line
 from mirtool.render.reasons import Wording
-from mirtool.render.report import NONE, Listing, section
+from mirtool.render.report import layout
+from mirtool.render.report.listing import NONE, Listing
+from mirtool.render.report.page import section
 
 DEMO = Path(__file__).parents[2] / "examples" / "report-demo.ll"
 TRIPLE = 'target triple = "amdgcn-amd-amdhsa"\n'
@@ -62,7 +64,7 @@ def test_following_the_steps_gives_the_chain_of_explain() -> None:
     for value in result.divergent_values:
         walked, index = [], listing.subjects[listing.subject(value)].step
         while index != NONE:
-            row, reason, index, _ = listing.steps[index]
+            row, reason, index, *_ = listing.steps[index]
             walked.append((listing.rows[row].line, reason))
         facts = [step.fact for step in api.explain(value, result).steps]
         assert walked == [(fact_line(fact, result), Wording(result).cause(fact)) for fact in facts]
@@ -93,7 +95,7 @@ def test_names_stay_text(tmp_path: Path) -> None:
     status, page = report(tmp_path, text)
     assert status == 0
     assert page.count("<script>") == 1 and "\x01" not in page
-    (listing,) = re.findall(r'<script type="application/json".*?>(.*?)</script>', page)
+    (listing,) = re.findall(r'<script type="application/json" id="listing.*?>(.*?)</script>', page)
     assert r'%"</script><script>{{7*7}}\01\FF"' in [name for name, *_ in json.loads(listing)["subjects"]]
 
 
@@ -107,7 +109,7 @@ def test_the_page_says_why_it_has_no_picture(tmp_path: Path) -> None:
 def test_a_bad_function_is_left_out(tmp_path: Path) -> None:
     status, page = report(tmp_path, (TRIPLE + shader("", "good") + shader("br label %no", "bad")).encode())
     assert status == 2
-    assert 'data-name="good"' in page and "could not be analysed: 1" in page
+    assert '"name": "good"' in page and "could not be analysed: 1" in page
 
 
 def test_the_page_does_not_replace_the_input(tmp_path: Path) -> None:

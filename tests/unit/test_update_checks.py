@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -161,6 +162,15 @@ def test_stdin_gives_what_a_file_does(test: Path) -> None:
         ("mirtool cycles %s > made", "redirects"),
         ("touch made && mirtool cycles %s", "more than one pipeline"),
         ("mirtool cycles %s | tee made", "other than mirtool"),
+        ("llc %s -o made | mirtool cycles", "writes a file"),
+        ("llc %s | mirtool cycles", "give llc -o -"),
+        ("llc --load=made %s -o - | mirtool cycles", "-load loads no plugin"),
+        ("opt -load-pass-plugin made %s | mirtool cycles", "loads no plugin"),
+        ("opt -exec-on-ir-change=sh %s | mirtool cycles", "loads no plugin"),
+        ("opt -S @flags %s | mirtool cycles", "may name a file"),
+        ("opt -passes=view-cfg %s | mirtool cycles", "may name a file or a program"),
+        ("llc -amdgpu-log=../made < %s | mirtool cycles", "may name a file"),
+        ("llc other.ll -o - | mirtool cycles", "does not read %s"),
         ("mirtool cycles %s other.mir", "a file other than"),
         ("mirtool cycles %s %S/other.mir", "only lit knows"),
         ("mirtool lower-divergence --diff %s", "formats"),
@@ -227,3 +237,47 @@ def test_function_narrows_the_update_to_one_function():
     assert "DIVERGENT" in first and "UNIFORM" not in first
     assert "ALL VALUES UNIFORM" in second and "DIVERGENT" not in second
     assert update(update(stale, "--function", "g"), "--function", "f") == update(stale)
+
+
+@pytest.fixture
+def llc(tmp_path, monkeypatch):
+    """A stand-in that prints MIR, whatever it is given. The returned file has its arguments."""
+    (tool := tmp_path / "llc").write_text(
+        f"#!{sys.executable}\nimport sys\nopen({str(tmp_path / 'said')!r}, 'w').write(' '.join(sys.argv[1:]))\n"
+        f"print({MIR!r}, end='')\n"
+    )
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return tmp_path / "said"
+
+
+def test_llc_may_make_the_input(test, llc):
+    update(
+        test,
+        "; RUN: ../llc -stop-before=legalizer %s -o - | mirtool lower-divergence | FileCheck %s\n" + IR,
+    )
+    assert llc.read_text() == "-stop-before=legalizer - -o -"
+    assert passes(test, mirtool("lower-divergence", stdin=MIR).stdout)
+    assert not passes(test, MIR)
+
+
+def test_checks_by_hand_for_a_line_with_llc_stay(test, llc):
+    kept = "; RUN: llc < %s | mirtool cycles | FileCheck %s --check-prefix=OWN\n; OWN: depth=1\n"
+    test.write_text(update(test, RUN + IR) + kept)
+    assert "--force" in mirtool("update-checks", test).stderr
+    assert test.read_text().endswith(kept) and not llc.exists()
+
+
+@pytest.mark.parametrize("command", ["lower-divergence", "uniformity", "lint"])
+def test_checks_survive_renumbering(test, command):
+    names = dict.fromkeys(re.findall(r"%(?!bb)[a-z]\w*", MIR))
+
+    def numbered(first):
+        return re.sub(r"%(?!bb)[a-z]\w*", lambda name: f"%{first + [*names].index(name[0])}", MIR)
+
+    update(test, f"# RUN: {'not ' * (command == 'lint')}mirtool {command} %s | FileCheck %s\n{numbered(0)}")
+    output = mirtool(command, stdin=numbered(40)).stdout
+    assert passes(test, output)
+    if command != "lint":
+        before, _, after = output.rpartition("%42")
+        assert not passes(test, f"{before}%41{after}")

@@ -1,7 +1,7 @@
 """Find the values in Machine IR that their registers cannot hold."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from mirtool.analysis.checks.joins import lost_inputs
 from mirtool.analysis.checks.registers import Registers
@@ -45,12 +45,33 @@ class Findings(NamedTuple):
         return bool(self.all)
 
     @property
+    def name_in_log(self) -> str | None:
+        function = self.uniformity.function
+        return function.name if function.definition.module.title else None
+
+    def only(self, kept: list[Finding]) -> "Findings":
+        return self._replace(all=kept)
+
+    @property
     def reads(self) -> list[StaleRead]:
         return [finding.read for finding in self.all if finding.read]
 
     @property
     def phis(self) -> list[Instruction]:
         return [finding.instruction for finding in self.all if finding.kind == "phi"]
+
+
+class _LikeFindings(Protocol):
+    """The command line has them as text already."""
+
+    @property
+    def name_in_log(self) -> str | None: ...
+    @property
+    def all(self) -> list[Any]: ...
+    def only(self, kept: list[Any]) -> Self: ...
+
+
+Dump = TypeVar("Dump", bound=_LikeFindings)
 
 
 def lint(uniformity: Uniformity) -> Findings:
@@ -66,28 +87,26 @@ def lint(uniformity: Uniformity) -> Findings:
     return Findings(uniformity, sorted(found, key=lambda finding: finding.instruction.line))
 
 
-def first_appearances(results: Iterable[Findings]) -> Iterator[Findings]:
+def first_appearances(results: Iterable[Dump]) -> Iterator[Dump]:
     """Blame passes: in a log, only the dumps in which a function gains a kind of finding.
 
     What is pending counts only if the function's last dump still has it.
     """
     known: dict[str, set[Kind]] = {}
-    pending: dict[str, Findings] = {}
+    pending: dict[str, Dump] = {}
     for findings in results:
-        function = findings.uniformity.function
-        if not function.definition.module.title:
-            yield from [findings] if findings else []
+        name = findings.name_in_log
+        if name is None:
+            yield from [findings] if findings.all else []
             continue
         final = [finding for finding in findings.all if not finding.is_pending]
-        if new := [finding for finding in final if finding.kind not in known.get(function.name, ())]:
-            yield findings._replace(all=new)
-        known[function.name] = {finding.kind for finding in final}
+        if new := [finding for finding in final if finding.kind not in known.get(name, ())]:
+            yield findings.only(new)
+        known[name] = {finding.kind for finding in final}
         if len(final) < len(findings.all):
-            pending.setdefault(
-                function.name, findings._replace(all=[f for f in findings.all if f.is_pending])
-            )
+            pending.setdefault(name, findings.only([each for each in findings.all if each.is_pending]))
         else:
-            pending.pop(function.name, None)
+            pending.pop(name, None)
     yield from pending.values()
 
 

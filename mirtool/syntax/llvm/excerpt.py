@@ -1,5 +1,6 @@
 """A dump in a log that shows only some functions. What it leaves out is as the log last showed it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -12,9 +13,16 @@ from mirtool.ir.module import (
     Module,
     Signature,
 )
+from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import Source
 from mirtool.ir.types import OPAQUE, Type
-from mirtool.syntax.llvm.module import LlvmModule
+from mirtool.syntax.landmarks import DEFINE, at_line_starts
+from mirtool.syntax.llvm.module import LlvmDefinition, LlvmModule
+from mirtool.syntax.llvm.shapes import llvm_shapes
+
+_PARAGRAPH = re.compile(r"(?:.+\n?)+")
+_LABEL = re.compile(r'^(?:[-\w$.]++|"[^"\n]*+")(?=:)', re.M)
+_TARGET = re.compile(r'label %([-\w$.]++|"[^"\n]*+")')
 
 
 class Excerpt(LlvmModule):
@@ -92,3 +100,61 @@ class Excerpt(LlvmModule):
 
     def metadata_node(self, spelling: str) -> MetadataNode:
         return ()
+
+
+def paragraphs(dump: Module) -> list[tuple[int, int]]:
+    """LLVM prints an empty line between blocks."""
+    return [found.span() for found in _PARAGRAPH.finditer(dump.source.code, dump.start, dump.end)]
+
+
+def _labels(dump: Module) -> list[str]:
+    return _LABEL.findall(dump.source.code, dump.start, dump.end)
+
+
+class Region(Excerpt):
+    """A dump of all the blocks of a function. The dump `before` it has their header."""
+
+    def __init__(self, log: Sequence[Module], position: int, before: Module, after: Module | None) -> None:
+        dump = log[position]
+        super().__init__(dump.source, dump.start, dump.end, dump.title, log, position)
+        self._before, self._after = before, after
+
+    @staticmethod
+    def is_function(dump: Module, before: Module) -> bool:
+        """If no branch leaves it, and the dump before has only one function."""
+        text = dump.source.code[dump.start : dump.end]
+        is_closed = "\n; Loop:" not in text and set(_TARGET.findall(text)) <= set(_labels(dump))
+        return is_closed and len([*at_line_starts(DEFINE, before.source.code, before.start, before.end)]) == 1
+
+    @cached_property
+    def _definitions(self) -> list[LlvmDefinition]:
+        """A region lists its blocks depth first. The next dump has them in their real order."""
+        order = {label: k for k, label in enumerate(_labels(self._after or self._before))}
+
+        def rank(span: tuple[int, int]) -> int:
+            label = _LABEL.match(self.source.code, span[0])
+            return order.get(label[0] if label else "", len(order))
+
+        entry, *others = paragraphs(self)
+        headed = (each for each in self._before.definitions() if isinstance(each, LlvmDefinition))
+        return [_Blocks(self, each, [entry, *sorted(others, key=rank)]) for each in headed]
+
+
+class _Blocks(LlvmDefinition):
+    def __init__(self, module: Region, headed: LlvmDefinition, spans: list[tuple[int, int]]) -> None:
+        super().__init__(module, headed.spelling, spans[0][0], spans[0][0], module.end)
+        self._headed, self._spans = headed, spans
+
+    @cached_property
+    def header(self) -> tuple[Shape, Words]:
+        return self._headed.header
+
+    @property
+    def text(self) -> str:
+        text = self.module.source.text
+        return "\n".join([text[self._headed.start : self._headed.body], *(text[a:b] for a, b in self._spans)])
+
+    def statements(self) -> Iterator[tuple[Shape, Words, int]]:
+        source = self.module.source
+        for start, end in self._spans:
+            yield from llvm_shapes().statements(source, start, source.code[start:end])

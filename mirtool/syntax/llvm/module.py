@@ -16,7 +16,7 @@ from mirtool.ir.module import (
     SourceLocation,
 )
 from mirtool.ir.shape import Shape, Words
-from mirtool.ir.source import InputError, unquote
+from mirtool.ir.source import unquote
 from mirtool.ir.types import Type
 from mirtool.syntax.landmarks import DEFINE, at_line_starts, starts_line
 from mirtool.syntax.llvm.body import LlvmBuilder
@@ -239,40 +239,35 @@ class LlvmDefinition(Definition):
 
     def __init__(self, module: LlvmModule, spelling: str, start: int, body: int, end: int) -> None:
         super().__init__(module, unquote(spelling), start, end)
-        self._spelling = spelling
+        self.spelling = spelling
         self.body = body
 
     @cached_property
-    def _header(self) -> tuple[Shape, Words]:
+    def header(self) -> tuple[Shape, Words]:
         source = self.module.source
         text = source.code[self.start : self.body - 1]
-        try:
-            ((shape, words, _),) = llvm_shapes().statements(source, self.start, text, whole=True)
-        except InputError as error:
-            if ")(" in text:
-                error.hint = "the name looks demangled; dump the IR again with its mangled names"
-            raise
+        ((shape, words, _),) = llvm_shapes().statements(source, self.start, text, whole=True)
         return shape, words
 
     @cached_property
     def signature(self) -> Signature:
-        signature = self.module.completed(self.name, self.module.signature_of(*self._header))
-        if self._spelling in self.module.metadata.annotated_kernels:
+        signature = self.module.completed(self.name, self.module.signature_of(*self.header))
+        if self.spelling in self.module.metadata.annotated_kernels:
             return signature._replace(attributes={**signature.attributes, "ptx_kernel": ""})
         return signature
 
     @cached_property
     def location(self) -> SourceLocation | None:
-        shape, words = self._header
+        shape, words = self.header
         node = next((template.format(*words) for kind, template in shape.attachments if kind == "dbg"), "")
         return self.module.metadata.location(node) if node else None
 
     def variable_names(self) -> Mapping[str, str]:
         return self.module.metadata.variable_names(self.body, self.end)
 
-    def parse(self) -> Function:
+    def statements(self) -> Iterator[tuple[Shape, Words, int]]:
         source = self.module.source
-        builder = LlvmBuilder(self, *self._header)
-        last_line = source.line_at(self.end)
-        statements = llvm_shapes().statements(source, self.body, source.code[self.body : self.end])
-        return builder.build(statements, last_line)
+        return llvm_shapes().statements(source, self.body, source.code[self.body : self.end])
+
+    def parse(self) -> Function:
+        return LlvmBuilder(self, *self.header).build(self.statements(), self.module.source.line_at(self.end))

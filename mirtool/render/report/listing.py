@@ -1,32 +1,23 @@
-"""One offline page: the summary, and each function's picture, listing and reasons.
+"""The tables from which the page's script shows a function.
 
 Chains share their tails, so writing each one out would be quadratic. The page holds one step for each fact,
-with the index of the step behind it, and `templates/report.js` follows those.
+with the index of the step behind it, and `templates/chain.js` follows those.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from heapq import nlargest
-from importlib.resources import files
 from string import Formatter
 from typing import NamedTuple
 
-import graphviz
-import jinja2
-
-from mirtool.analysis.divergence.explain import Fact, cause_of, fact_behind, fact_of
-from mirtool.analysis.divergence.summary import summarize
+from mirtool.analysis.divergence.causes import AtJoin
+from mirtool.analysis.divergence.explain import Fact, cause_of, fact_behind, fact_of, paths_to_join
 from mirtool.analysis.divergence.uniformity import Uniformity
 from mirtool.ir.model import Block, Instruction, Value
 from mirtool.ir.shape import Shape
 from mirtool.render.chain import fact_line, fact_text, source_places
-from mirtool.render.dot import uniformity_graph
-from mirtool.render.inspection import Row as SourceRow
-from mirtool.render.inspection import View
-from mirtool.render.layout import Picture, draw, why_too_large
-from mirtool.render.plain import visible
+from mirtool.render.plain import shorten, visible
 from mirtool.render.reasons import Wording, cycle_phrase, subject_name
-from mirtool.render.summary import COLUMNS, TOP_SOURCES, cells
+from mirtool.render.source_text import line_of, place_text
 
 NONE = -1  # In place of an index.
 
@@ -55,12 +46,16 @@ class ChainRow(NamedTuple):
     reason: str
     earlier: int
     is_plain: bool  # It only passes on an operand's divergence, so a run of these may fold.
+    join: int = NONE
 
 
 class Listing:
     """What the script needs to know of one function."""
 
-    def __init__(self, result: Uniformity) -> None:
+    def __init__(self, result: Uniformity, has_paths: bool = True) -> None:
+        """Finding the paths to all joins is quadratic, so a large function goes without."""
+        self._has_paths = has_paths
+        self._join_index: dict[tuple[Block, Block], int] = {}
         self._result = result
         self._wording = Wording(result)
         self._subject_index: dict[Value | Instruction | Block, int] = {}
@@ -68,7 +63,7 @@ class Listing:
         self._step_index: dict[tuple[Fact | None, bool], int] = {}
         self._place_index: dict[tuple[str, int], int] = {}  # Each with the place that it is inlined at.
         self.rows: list[Row] = []
-        self.blocks: list[tuple[str, int, int, int]] = []  # Label, line, first row, and its branch's subject.
+        self.blocks: list[tuple[str, int, int, int]] = []  # Label, line, first row, and its branch's row.
         for argument in result.function.arguments:
             head, name, tail = fact_text(argument, result).rpartition(argument.name)
             self._add_row(
@@ -87,12 +82,27 @@ class Listing:
 
     def fields(self) -> dict[str, object]:
         tables = {"rows": self.rows, "blocks": self.blocks, "subjects": self.subjects, "steps": self.steps}
-        return {**tables, "places": list(self._place_index)}
+        joins = [
+            [[block.index for block in path] for path in paths_to_join(*ends, self._result)]
+            for ends in self._join_index
+        ]
+        return {**tables, "places": list(self._place_index), "joins": joins, "branches": [*self._branches()]}
+
+    @property
+    def facts(self) -> list[Fact]:
+        """One for each row."""
+        return [*self._row_index]
+
+    def _branches(self) -> Iterator[tuple[int, str, str]]:
+        """The divergent ones: each one's block, its place, and its line of the source."""
+        for block in self._result.function.blocks:
+            if len(block.successors) > 1 and (branch := self._result.divergent_branches.get(block)):
+                place = place_text(branch) if source_places(branch, self._result) else f"line {branch.line}"
+                yield block.index, visible(place), visible(shorten((line_of(branch) or "").strip()))
 
     def _add_block(self, block: Block) -> None:
         is_fork = len(block.successors) > 1
-        branch = self.subject(block) if is_fork else NONE
-        self.blocks.append((visible(block.label), block.line, len(self.rows), branch))
+        first = len(self.rows)
         for instruction in block.instructions:
             subject: Value | Instruction | Block = instruction
             if is_fork and instruction.shape.is_terminator:
@@ -100,6 +110,8 @@ class Listing:
             elif instruction.results:
                 subject = max(instruction.results, key=self._result.is_divergent)
             self._add_row(instruction, list(self._pieces(instruction)), subject)
+        branch = self.row(fact_of(block, self._result)) if is_fork else NONE
+        self.blocks.append((visible(block.label), block.line, first, branch))
 
     def _add_row(self, fact: Fact, pieces: list[Piece], subject: Value | Instruction | Block) -> None:
         place = NONE
@@ -152,7 +164,10 @@ class Listing:
                 if earlier == len(wanted):
                     wanted.append((behind, True))
             reason = visible(self._wording.cause(fact))
-            steps.append(ChainRow(self.row(fact), reason, earlier, isinstance(cause, Value)))
+            join = NONE
+            if isinstance(cause, AtJoin) and isinstance(fact, Instruction) and self._has_paths:
+                join = self._join_index.setdefault((cause.branch, fact.block), len(self._join_index))
+            steps.append(ChainRow(self.row(fact), reason, earlier, isinstance(cause, Value), join))
         return steps
 
 
@@ -169,75 +184,3 @@ def _split_at_values(shape: Shape) -> list[tuple[str, int]]:
         elif field:
             template += f"{{{field}}}"
     return [*parts, (template, NONE)]
-
-
-class Origin(NamedTuple):
-    """A source of divergence, with the number of divergent branches that go back to it."""
-
-    branches: int
-    row: int
-    line: int
-    text: str
-
-
-class Section(NamedTuple):
-    """One function. It keeps no IR, so that a large file never lies in memory whole."""
-
-    name: str
-    dump: str
-    cells: list[str]
-    origins: list[Origin]
-    listing: str  # JSON that is safe inside a `<script>`.
-    graph: graphviz.Digraph | None
-    why_too_large: str
-    source_title: str
-    source: list[tuple[SourceRow, int]]  # What `inspect` shows, each with a row of the listing.
-
-
-def section(result: Uniformity, view: View | None = None) -> Section:
-    listing, summary = Listing(result), summarize(result)
-    origins = [
-        Origin(count, listing.row(fact), fact_line(fact, result), visible(fact_text(fact, result)))
-        for fact, count in summary.sources[:TOP_SOURCES]
-    ]
-    rows = {row.line: number for number, row in enumerate(listing.rows)}
-    too_large = why_too_large(result.cycles)
-    return Section(
-        visible(result.function.name),
-        visible(result.function.definition.module.title),
-        cells(summary),
-        origins,
-        jinja2.utils.htmlsafe_json_dumps(listing.fields(), separators=(",", ":")),
-        None if too_large else uniformity_graph(result),
-        too_large,
-        view.title if view else "",
-        [(row, rows.get(row.instruction.line, NONE) if row.instruction else NONE) for row in view.rows]
-        if view
-        else [],
-    )
-
-
-def pictures_of(sections: Sequence[Section]) -> list[Picture]:
-    drawn = iter(draw([each.graph for each in sections if each.graph]))
-    return [next(drawn) if each.graph else Picture(why_missing=each.why_too_large) for each in sections]
-
-
-def page(title: str, sections: Sequence[Section], pictures: Sequence[Picture], left_out: int = 0) -> str:
-    """`left_out` counts the functions that could not be analysed."""
-    folder = files("mirtool.render") / "templates"
-    html, style, script = ((folder / f"report.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters["visible"] = visible
-    origins = ((number, origin) for number, each in enumerate(sections) for origin in each.origins)
-    return environment.from_string(html).render(
-        title=visible(title),
-        columns=COLUMNS,
-        sections=sections,
-        pictures=pictures,
-        origins=nlargest(TOP_SOURCES, origins, key=lambda pair: pair[1].branches),
-        left_out=left_out,
-        style=style,
-        script=script,
-    )

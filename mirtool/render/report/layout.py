@@ -19,7 +19,7 @@ TIME_LIMIT_SECONDS = 20.0
 
 
 class Picture(NamedTuple):
-    """An `<svg>` element whose nodes have their block's index as `data-block`, or why there is none."""
+    """An `<svg>` element or why there is none. `data-block` and `data-edge` have the indices of blocks."""
 
     svg: str = ""
     why_missing: str = ""
@@ -96,6 +96,6 @@ def _picture(svg: str) -> Picture:
         group.attrib.pop("id", None)
         for title in group.findall("title"):
             group.remove(title)
-            if group.get("class") == "node":
-                group.set("data-block", (title.text or "").removeprefix("b"))
+            if blocks := re.fullmatch(r"b(\d+)(?:->b(\d+))?", title.text or ""):
+                group.set("data-edge" if blocks[2] else "data-block", "-".join(filter(None, blocks.groups())))
     return Picture(ElementTree.tostring(root, encoding="unicode"))

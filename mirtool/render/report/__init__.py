@@ -1,0 +1,1 @@
+"""One offline page: the summary, and each function's picture, listing and reasons."""

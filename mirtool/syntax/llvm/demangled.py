@@ -1,0 +1,27 @@
+"""Compiler Explorer demangles the names in LLVM IR, and at times leaves them without quotes."""
+
+import re
+
+_GROUP = r"\([^()\n]*+\)"
+for _ in range(8):
+    _GROUP = rf"\((?>(?:[^()\n]++|{_GROUP})*)\)"
+_QUALIFIERS = r"(?>(?: const| volatile| &&?| \[clone [^]\n]*+\]|\.[\w.]++)*)"
+# A function's name ends in the C++ parameters, and those of LLVM follow with no space between.
+_PARAMETERS = rf"{_GROUP}(?!\S)(?!{_QUALIFIERS}[(:])"
+_FUNCTION = rf'(?:define|declare) [^@\n]*+@((?:[^(\n"]*+{_GROUP})+?{_QUALIFIERS})(?={_PARAMETERS})'
+_VARIABLE = r'@(?![-\w$.]++\s*=)([^"=\n]+) = '
+
+
+def with_quoted_names(text: str) -> str:
+    """It is then valid, and has the same lines."""
+    if "::" not in text and ")(" not in text:
+        return text
+    names = {
+        function or variable
+        for function, variable in re.findall(rf"\n(?:{_FUNCTION}|{_VARIABLE})", f"\n{text}")
+    }
+    if not names:
+        return text
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    uses = re.compile(rf'"[^"\n]*+"|([@$])({longest_first})(?![-\w$.:])')
+    return uses.sub(lambda use: f'{use[1]}"{use[2]}"' if use[1] else use[0], text)
