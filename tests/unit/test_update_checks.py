@@ -254,9 +254,9 @@ def llc(tmp_path, monkeypatch):
 def test_llc_may_make_the_input(test, llc):
     update(
         test,
-        "; RUN: ../llc -stop-before=legalizer %s -o - | mirtool lower-divergence | FileCheck %s\n" + IR,
+        "; RUN: ../llc -stop-before=x %s -o - | mirtool lower-divergence | FileCheck %s\n" + IR,
     )
-    assert llc.read_text() == "-stop-before=legalizer - -o -"
+    assert llc.read_text() == "-stop-before=x - -o -"
     assert passes(test, mirtool("lower-divergence", stdin=MIR).stdout)
     assert not passes(test, MIR)
 
