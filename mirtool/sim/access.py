@@ -1,6 +1,8 @@
 """A wave's loads and stores: from a pointer to bytes, with the checks and the records that go with them."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from mirtool.sim.memory import Access, Cells
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, gathered, select
 from mirtool.sim.values.lanes import Flags, Lanes, ones
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 from mirtool.targets.launch import Segment
 
@@ -42,8 +45,34 @@ def cast(pointer: Bits, given: Segment, wanted: Segment, width: int, null: int) 
     return pointer.zext(width)
 
 
-def _within(address: Lanes, start: int, end: int) -> Flags:
-    return (address >= start) & (address < end)
+class Span(NamedTuple):
+    """The flat addresses in a pointer."""
+
+    each: Lanes  # A lane that is off has that of an active one.
+    array: Lanes
+    low: int
+    high: int
+    bits: int  # Those that any has.
+
+
+def _span(pointer: Bits, segment: Segment, mask: int, size: int) -> Span:
+    each = flat(pointer.data, segment)
+    if type(each) is int:
+        return Span(each, lanes.as_array(each, 1), each, each, each)
+    each = np.where(lanes.flags_of(mask, size), each, each[lanes.lowest(mask)])
+    numbers = each.tolist()
+    return Span(each, each, min(numbers), max(numbers), reduce(or_, numbers))
+
+
+def span(wave: Wave, pointer: Bits, segment: Segment) -> Span:
+    return remembered(_span, pointer, segment, wave.exec, wave.size)  # type: ignore[no-any-return]
+
+
+def _within(address: Span, start: int, end: int) -> Flags:
+    """It is one bool if all lanes agree."""
+    if address.high < start or address.low >= end:
+        return False
+    return (start <= address.low and address.high < end) or (address.each >= start) & (address.each < end)
 
 
 class Location:
@@ -52,16 +81,15 @@ class Location:
     def __init__(self, wave: Wave, pointer: Bits, size: int, rules: Rules) -> None:
         self._wave, self._size, self._rules = wave, size, rules
         run, segment = wave.run, rules.segment
-        address = flat(wave.decided(pointer, "undefined behaviour", "its address is undefined"), segment)
-        if not isinstance(address, int) and not wave.is_whole:
-            address = np.where(wave.active, address, address[wave.first_lane])
-        if rules.alignment > 1:
-            wave.forbid(address % rules.alignment != 0, "its address is not aligned as it says")
+        wave.decided(pointer, "undefined behaviour", "its address is undefined")
+        address = span(wave, pointer, segment)
+        if address.bits & rules.alignment - 1:
+            wave.forbid(address.each % rules.alignment != 0, "its address is not aligned as it says")
         self.is_private: Flags = segment == "private" or (
-            segment == "flat" and address >> 32 == addresses.PRIVATE >> 32
+            segment == "flat" and _within(address, addresses.PRIVATE, addresses.PRIVATE + (1 << 32))
         )
         self.is_own: Flags = False  # In memory that starts out undefined, and ends with the function.
-        if segment != "global":
+        if segment != "global" and address.high >= addresses.LOCAL:
             start = addresses.STACK_POINTER * (not wave.launch.bounds.is_entry_point)
             self.is_own = _within(address, addresses.PRIVATE + start, addresses.PRIVATE + addresses.STACK_END)
             if run.owns_local_variables:
@@ -70,59 +98,69 @@ class Location:
                 )
         if not run.program.function.is_machine:
             self._check_bounds(address)
-        self.address = address
-        if lanes.any_set(self.is_private):
-            address = address + lanes.where(self.is_private, wave.threads << 32, 0, 64)
-        self._starts = lanes.as_array(address, 1)
+        self.address, self._starts = address.each, address.array
+        if self.is_private is not False:
+            self._starts = address.each + lanes.where(self.is_private, wave.threads << 32, 0, 64)
         self.indices = run.memory.image.locate(self._starts, size)
 
-    def _check_bounds(self, address: Lanes) -> None:
+    def _check_bounds(self, address: Span) -> None:
         """The back end widens aligned loads on purpose, so in AFTER only the first byte has to be inside."""
-        wave = self._wave
+        wave, objects, each = self._wave, self._wave.run.allocations, address.each
         size = self._size if wave.run.program.mode.is_reference else 1
         if self._rules.segment == "flat":
-            wave.forbid(address < 4096, "its pointer is null")
-        wave.forbid(self.is_private & (address & ones(32) >= addresses.PRIVATE_END), "it is out of bounds")
-        if wave.run.allocations:
-            wave.forbid(self.is_own & wave.run.allocations.is_outside(address), "it is out of bounds")
-            wave.forbid(wave.run.allocations.leaves_object(address, address, size), "it is out of bounds")
+            wave.forbid(_within(address, 0, 4096), "its pointer is null")
+        if self.is_private is not False:
+            wave.forbid(self.is_private & (each & ones(32) >= addresses.PRIVATE_END), "it is out of bounds")
+        is_near = objects and (self.is_own is not False or objects.is_near(address.low, address.high))
+        if is_near and not objects.holds(address.low, address.high + size):
+            wave.forbid(self.is_own & objects.is_outside(each), "it is out of bounds")
+            wave.forbid(objects.leaves_object(each, each, size), "it is out of bounds")
 
-    def _rows(self, flags: Flags) -> tuple[Lanes, Callable[[Cells], Cells]]:
-        """The active threads among those flagged, and how to take their rows of an array."""
+    def _access(self, flags: Flags, cells: Cells | None) -> Access:
+        """Of the active threads among those flagged, with a row for each."""
         wave = self._wave
-        if wave.is_whole and flags is True:
-            return wave.threads, lambda cells: np.broadcast_to(cells, (wave.size, self._size))
-        chosen = wave.active & flags
-        return wave.threads[chosen], lambda cells: np.broadcast_to(cells, (wave.size, self._size))[chosen]
+        mask = wave.exec if flags is True else wave.active_among(flags)
+        chosen = lanes.numbers_in(mask)
 
-    def _record(self, log: list[Access], flags: Flags, cells: Cells | None) -> None:
-        if lanes.any_set(flags):
-            threads, rows = self._rows(flags)
-            stored = None if cells is None else rows(cells)
-            wave = self._wave
-            log.append(
-                Access(
-                    wave.step.instruction, threads, rows(self.indices), stored, wave.run.epoch, wave.position
-                )
-            )
+        def rows(array: Cells) -> Cells:
+            if len(array) == 1:
+                return array.repeat(len(chosen), 0)
+            return array if len(array) == len(chosen) else array.take(chosen, 0)
+
+        threads = wave.threads if len(chosen) == wave.size else wave.threads.take(chosen)
+        stored = None if cells is None else rows(cells)
+        return Access(
+            wave.step.instruction, threads, rows(self.indices), stored, wave.run.epoch, wave.position
+        )
+
+    def _record(
+        self, log: list[Access], unless: Flags, cells: Cells | None, whole: Access | None = None
+    ) -> None:
+        """`whole` is that of all active threads, if it is at hand."""
+        if unless is False:
+            log.append(whole or self._access(True, cells))
+        elif unless is not True and not unless.all():
+            log.append(self._access(~unless, cells))
 
     def read(self) -> Cells:
         run = self._wave.run
         cells = run.memory.written(self.indices)
-        if not cells.all():
+        if (count := np.count_nonzero(cells)) < cells.size:
             first = self._garbage() if self.is_own is True else self._initial()
             if isinstance(self.is_own, np.ndarray):
                 first = np.where(self.is_own[:, None], self._garbage(), first)
-            cells = np.where(cells, cells, first)
+            cells = np.where(cells, cells, first) if count else first
         if run.program.mode.is_reference or not run.program.function.is_machine:
-            self._record(run.memory.accesses, self.is_private ^ True, None)
+            self._record(run.memory.accesses, self.is_private, None)
         return cells
 
     def _initial(self) -> Cells:
+        return self._wave.launch.image.read(self.indices, self._fill)
+
+    def _fill(self) -> Cells:
         launch, scalar = self._wave.launch, self._rules.scalar
         count, rest = divmod(self._size, launch.target.layout.store_size(scalar) or self._size + 1)
-        filler = launch.untyped_filler(self._size) if rest else launch.filler(scalar, count)
-        return launch.image.read(self._starts, self.indices, filler)
+        return (launch.untyped_filler(self._size) if rest else launch.filler(scalar, count))(self._starts)
 
     def _garbage(self) -> Cells:
         is_marked = self._wave.run.program.mode.is_reference
@@ -131,20 +169,22 @@ class Location:
         ) * is_marked
 
     def write(self, cells: Cells) -> None:
+        """One column stands for all bytes."""
+        cells = cells if cells.shape[1] == self._size else cells.repeat(self._size, 1)
         wave, run = self._wave, self._wave.run
-        _, rows = self._rows(True)
         if run.allocations and run.program.mode.is_reference:
             wave.forbid(
                 run.allocations.is_constant(lanes.at(self.address, wave.first_lane)), "it writes a constant"
             )
-        run.memory.write(rows(self.indices), rows(cells))
+        whole = self._access(True, cells)
+        run.memory.write(whole.indices, whole.stored)
         if run.program.mode.is_reference:
-            self._record(run.memory.accesses, self.is_private ^ True, cells)
+            self._record(run.memory.accesses, self.is_private, cells, whole)
         if "unknown loads" in run.program.features:
             wave.changes = (
                 wave.changes + lanes.from_flags(wave.active & (self.is_private ^ True)) * self._size
             )
-        self._record(run.memory.results, self.is_own ^ True, cells)
+        self._record(run.memory.results, self.is_own, cells, whole)
 
     def observe(self, kind: str, detail: str, operands: Sequence[Bits]) -> None:
         """Private memory is the thread's own business, and the place of a local variable is our choice."""
@@ -166,8 +206,10 @@ def load(wave: Wave, pointer: Bits, widths: Sequence[int], rules: Rules) -> list
 
 def store(wave: Wave, pointer: Bits, scalars: Sequence[Bits], rules: Rules) -> None:
     if wave.exec:
-        scalars = memory.whole_bytes(scalars, lambda width: Bits(width, 0, wave.garbage(width, True).shadow))
-        location = Location(wave, pointer, sum(scalar.width for scalar in scalars) // 8, rules)
+        width = sum([scalar.width for scalar in scalars])
+        if width % 8:
+            scalars = memory.whole_bytes(scalars, lambda rest: Bits(rest, 0, wave.garbage(rest, True).shadow))
+        location = Location(wave, pointer, -(-width // 8), rules)
         if rules.is_ordered:
             location.observe("store", "", scalars)
         location.write(wave.run.memory.encode(scalars, wave.size))

@@ -67,6 +67,16 @@ class Allocations:
         start, end = self._nearest(base)
         return (start <= base) & (base <= end) & ((first < start) | (first > end - size))
 
+    def is_near(self, low: int, high: int) -> bool:
+        """Whether an object has or ends at an address in that range."""
+        index = bisect_right(self._starts, high)
+        return index > 0 and self._all[index - 1].end >= low
+
+    def holds(self, low: int, high: int) -> bool:
+        """Whether one object has all the bytes from `low` to below `high`."""
+        index = bisect_right(self._starts, low)
+        return index > 0 and low < self._all[index - 1].end >= high
+
     def is_outside(self, address: Lanes) -> Flags:
         start, end = self._nearest(address)
         return (address < start) | (address >= end)

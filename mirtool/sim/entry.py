@@ -36,6 +36,9 @@ class Entry:
         self._convention = (
             target.calling_convention() if isinstance(target, MachineTarget) else CallingConvention()
         )
+        self._copies = [
+            not {"byref", "byval"}.isdisjoint(each.attributes) for each in self._signature.parameters
+        ]
         self._has_convention = program.function.definition.source is not None
         # MIR that is compared with LLVM IR gets only what the convention promises.
         self._takes_registers = reference.function.is_machine
@@ -78,6 +81,8 @@ class Entry:
             )
 
     def _argument(self, launch: Launch, position: int, own: Parameter) -> Input:
+        if known := launch.inputs.get(str(position)):
+            return known
         reference = self._reference.function
         parameters = reference.definition.signature.parameters
         parameter = parameters[position] if position < len(parameters) else own
@@ -106,6 +111,8 @@ class Entry:
 
     def _in_memory(self, wave: Wave, position: int, offset: int | None = None) -> list[Bits]:
         """The pointer of an argument that is passed as a copy in memory. Empty for any other."""
+        if not self._copies[position]:
+            return []
         parameter = self._signature.parameters[position]
         width = self._target.layout.width(parameter.type)
         if "byref" in parameter.attributes and self._is_kernel and self._segment:
@@ -177,7 +184,7 @@ class Entry:
             return Bits(32, top * convention.stack_scale)
         if unit in convention.preloaded:
             start = np.array([addresses.KERNEL_SEGMENT + convention.preloaded[unit]], np.uint64)
-            cells = launch.image.read(start, launch.image.locate(start, 4), launch.untyped_filler(4))
+            cells = launch.image.read(launch.image.locate(start, 4), lambda: launch.untyped_filler(4)(start))
             return wave.run.memory.decode(cells, [32])[0]
         fields = (
             [each for each in convention.special if unit in each.units]

@@ -51,6 +51,7 @@ class Nesting:
         self._headers: set[Block] = set()
         self._parent: dict[Block, Block] = {}
         self._merged: dict[Block, Block] = {}
+        self._ranks: dict[Block, tuple[int, list[int]]] = {}  # Its own, and those of the headers around it.
         sources = {b: [p for p in b.predecessors if p in search.preorder] for b in search.preorder}
         # Inner cycles come first, and each shrinks into its header.
         for header in reversed(search.preorder):
@@ -87,8 +88,13 @@ class Nesting:
 
     def place(self, earlier: tuple[int, ...], block: Block) -> tuple[int, ...]:
         """Where a lane is when it comes to `block`: each header's rank and passes, then the block's rank."""
+        if block not in self._ranks:
+            self._ranks[block] = self.rank(block), [*map(self.rank, self.headers_around(block))]
+        own, headers = self._ranks[block]
+        if not headers:
+            return (own,)
         passes = dict(zip(earlier[::2], earlier[1::2], strict=False))
         place: list[int] = []
-        for header in self.headers_around(block):
-            place += self.rank(header), passes.get(self.rank(header), 0) + (header is block)
-        return (*place, self.rank(block))
+        for header in headers:
+            place += header, passes.get(header, 0) + (header == own)
+        return (*place, own)

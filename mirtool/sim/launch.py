@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from mirtool.sim.memory import Cells, Filler, Image, bytes_of
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits
 from mirtool.sim.values.lanes import Lanes, ones
+from mirtool.sim.values.memo import shared
 from mirtool.targets.base import Target
 from mirtool.targets.launch import Field, LaunchBounds
 
@@ -64,6 +66,7 @@ class Launch:
         self.inputs: dict[str, Input] = {}
         self.symbols: dict[str, int] = {}
         self._local_end = 0x100
+        self._special: dict[tuple[str, int, int], Bits] = {}
 
     def varied(self, options: Options) -> "Launch":
         """With the same inputs, and the same work-group."""
@@ -104,7 +107,7 @@ class Launch:
         name, _, letter = content.rpartition(".")
         if letter in ("x", "y", "z"):
             axis = "xyz".index(letter)
-            size, groups = self.group_size[axis], self._groups(axis)
+            size, groups = self.group_size[axis], self._groups[axis]
             if name == "workitem.id":
                 threads = lanes.lane_numbers(self.wave_size) + wave * self.wave_size
                 return threads // math.prod(self.group_size[:axis]) % size if size > 1 else 0
@@ -130,13 +133,23 @@ class Launch:
             "return.address": addresses.CODE - 4,
         }.get(content, 0)
 
-    def _groups(self, axis: int) -> int:
+    def special_value(self, content: str, wave: int, width: int) -> Bits:
+        key = (content, wave, width)
+        if key not in self._special:
+            self._special[key] = shared(Bits(width, self.special(content, wave) & ones(width)))
+        return self._special[key]
+
+    @cached_property
+    def _groups(self) -> list[int]:
+        """How many there are along each axis."""
         most = 1000 if self.recipe.flavour("groups") in ("wide", "hundred") else 4
-        return 1 + int(self.recipe.noise("groups", axis)) % min(most, self.bounds.max_groups[axis])
+        limits = enumerate(self.bounds.max_groups)
+        return [1 + int(self.recipe.noise("groups", axis)) % min(most, limit) for axis, limit in limits]
 
     def write_fields(self, base: int, fields: Sequence[Field]) -> None:
+        """Few kernels read them, so they are worked out when one does."""
         for offset, size, content in fields:
-            self.image.write(base + offset, self.special(content, 0).to_bytes(size, "little"))
+            self.image.write_later(base + offset, size, partial(self.special, content, 0))
 
     # Arguments and registers
 

@@ -1,10 +1,11 @@
 """Memory as bytes, for all lanes at once.
 
-It is sparse: a line of 256 bytes gets its place in a flat array when it is first touched. What it holds at
+It is sparse: a line of 64 bytes gets its place in a flat array when it is first touched. What it holds at
 first is an `Image`, which both sides of a comparison share. Each side's own writes lie over that.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from mirtool.ir.model import Instruction
 from mirtool.sim.program import Unsupported
 from mirtool.sim.values.bits import Bits, Origin, concatenate, gravest, reshape, shadow_of
 from mirtool.sim.values.lanes import Lanes, as_array
+from mirtool.sim.values.memo import remembered, shared
 
 Cells = Any  # An array of uint64 with a row for each lane and a column for each byte.
 Indices = Any  # Where such bytes are in the flat array.
@@ -23,8 +25,10 @@ UNDEFINED, MADE_UP, POISON, WRITTEN, _ORIGIN = 8, 16, 24, 32, 33
 MARKS = 0xFFFFFF00
 MAX_BYTES = 1 << 26
 
-_LINE_BITS = 8
+_LINE_BITS = 6
 _LINE = 1 << _LINE_BITS
+_FIRST_SIZE = 1 << 12
+_MOST_REMEMBERED_CELLS = 512
 
 
 class _Lines(dict[int, int]):
@@ -36,9 +40,24 @@ class _Lines(dict[int, int]):
 
 
 def _grown(array: Any, size: int) -> Any:
-    return (
-        array if size <= len(array) else np.concatenate([array, np.zeros(2 * size - len(array), array.dtype)])
-    )
+    if size <= len(array):
+        return array
+    larger = np.zeros(max(2 * size, _FIRST_SIZE), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _in_lines(starts: Lanes, size: int) -> tuple[list[int], Indices]:
+    """The line of each start, or else of each byte, and where each byte is in its line."""
+    each = starts[:, None] + np.arange(size, dtype=np.uint64)
+    lines = each >> _LINE_BITS
+    is_split = (lines[:, 0] != lines[:, -1]).any()
+    return (lines.ravel() if is_split else lines[:, 0]).tolist(), (each & _LINE - 1).astype(np.int64)
+
+
+@lru_cache(maxsize=4096)
+def _few_in_lines(starts: bytes, size: int) -> tuple[list[int], Indices]:
+    return _in_lines(np.frombuffer(starts, np.uint64), size)
 
 
 class Image:
@@ -47,35 +66,52 @@ class Image:
 
     def __init__(self) -> None:
         self._lines = _Lines()
-        self.cells = np.zeros(1 << 12, np.uint16)  # 256 and the byte, or 0 if it is still open.
+        self._located: dict[tuple[bytes, int], Indices] = {}
+        self._later: dict[int, list[Callable[[], None]]] = {}  # By line.
+        self._cells = np.zeros(0, np.uint16)
 
     @property
     def size(self) -> int:
         return len(self._lines) << _LINE_BITS
 
+    @property
+    def cells(self) -> Any:
+        """256 and the byte, or 0 if it is still open."""
+        self._cells = _grown(self._cells, self.size)
+        return self._cells
+
     def locate(self, starts: Lanes, size: int) -> Indices:
         """`starts` is an array."""
-        offsets = starts & _LINE - 1
-        if size > 1 and int(offsets.max()) + size > _LINE:
-            each = (starts[:, None] + np.arange(size, dtype=np.uint64)).ravel()
-            return self.locate(each, 1).reshape(len(starts), size)
-        lines = np.array([*map(self._lines.__getitem__, (starts >> _LINE_BITS).tolist())])
-        self.cells = _grown(self.cells, self.size)
-        return (lines + offsets.astype(np.int64))[:, None] + np.arange(size)
+        key = (starts.tobytes(), size)
+        if (indices := self._located.get(key)) is None:
+            lines, offsets = _few_in_lines(*key) if size <= _LINE else _in_lines(starts, size)
+            for line in self._later.keys() & lines if self._later else ():
+                for write in self._later.pop(line):
+                    write()
+            places = np.fromiter(map(self._lines.__getitem__, lines), np.int64, len(lines))
+            indices = self._located[key] = places.reshape(len(starts), -1) + offsets
+        return indices
+
+    def write_later(self, address: int, size: int, number: Callable[[], int]) -> None:
+        """When its line is first located. It must not reach into the next."""
+        writes = self._later.setdefault(address >> _LINE_BITS, [])
+        writes.append(lambda: self.write(address, number().to_bytes(size, "little")))
 
     def addresses_of(self, indices: Indices) -> Lanes:
         lines = np.array([*self._lines], np.uint64)
         return lines[indices >> _LINE_BITS] << _LINE_BITS | indices.astype(np.uint64) & _LINE - 1
 
     def write(self, address: int, data: bytes) -> None:
-        if data:
-            indices = self.locate(np.array([address], np.uint64), len(data))
-            self.cells[indices] = np.frombuffer(data, np.uint8).astype(np.uint16) + 256
+        while data:
+            count = min(len(data), _LINE - address % _LINE)
+            start = self._lines[address >> _LINE_BITS] + address % _LINE
+            self.cells[start : start + count] = [256 + byte for byte in data[:count]]
+            address, data = address + count, data[count:]
 
-    def read(self, starts: Lanes, indices: Indices, filler: Filler) -> Cells:
+    def read(self, indices: Indices, fill: Callable[[], Cells]) -> Cells:
         cells = self.cells[indices]
-        if not cells.all():
-            self.cells[indices] = np.where(cells, cells, filler(starts) + 256)
+        if np.count_nonzero(cells) < cells.size:
+            self.cells[indices] = np.where(cells, cells, fill() + 256)
             cells = self.cells[indices]  # Where lanes overlap, one of them has won.
         return cells.astype(np.uint64) & 255
 
@@ -115,6 +151,12 @@ class Memory:
 
     def encode(self, parts: Sequence[Bits], size: int) -> Cells:
         """Whole bytes, lowest first. It has one row if all lanes have the same, and else `size`."""
+        if not any(part.shadow for part in parts):  # Then it does not depend on this memory's origins.
+            return remembered(_encode_plain, size, *parts)
+        return self._encode(size, *parts)
+
+    def _encode(self, size: int, *given: Bits) -> Cells:
+        parts: Sequence[Bits] = given
         if len(parts) > 1 or parts[0].width > 64:
             total = sum(part.width for part in parts)
             parts = reshape(parts, [min(32, total - low) for low in range(0, total, 32)])
@@ -130,11 +172,16 @@ class Memory:
         if len(columns) == 1:
             return columns[0]
         rows = size if any(len(column) > 1 for column in columns) else 1
-        return np.hstack([np.broadcast_to(column, (rows, column.shape[1])) for column in columns])
+        return np.hstack([column.repeat(rows // len(column), 0) for column in columns])
 
     def decode(self, cells: Cells, widths: Sequence[int]) -> list[Bits]:
         """The inverse of `encode`. The widths may add up to a little less than the bytes."""
-        size, is_marked = cells.shape[1], (cells & MARKS).any()
+        if cells.size > _MOST_REMEMBERED_CELLS or np.count_nonzero(cells & MARKS):
+            return self._decode(cells, widths)
+        return [*remembered(_decode_plain, cells.tobytes(), len(cells), *widths)]
+
+    def _decode(self, cells: Cells, widths: Sequence[int]) -> list[Bits]:
+        size, is_marked = cells.shape[1], np.count_nonzero(cells & MARKS)
         step = widths[0] // 8 if widths[0] in (8, 16, 32, 64) else 4
         parts = []
         for low in range(0, size, step):
@@ -145,6 +192,14 @@ class Memory:
                 shadow = shadow_of(undefined, made_up, poison, self.origin_in(own))
             parts.append(Bits(8 * own.shape[1], _joined(own), shadow))
         return reshape(parts, widths)
+
+
+_PLAIN = Memory(Image())
+_encode_plain = _PLAIN._encode
+
+
+def _decode_plain(cells: bytes, rows: int, *widths: int) -> list[Bits]:
+    return [*map(shared, _PLAIN._decode(np.frombuffer(cells, np.uint64).reshape(rows, -1), widths))]
 
 
 _SHIFTS = np.arange(0, 64, 8, dtype=np.uint64)

@@ -13,7 +13,8 @@ from mirtool.ir.model import Value
 from mirtool.ir.types import BOOLEAN, Type
 from mirtool.sim.program import Bank, Place
 from mirtool.sim.values import lanes
-from mirtool.sim.values.bits import Bits, ballot, blend, concatenate, lane_bits, reshape
+from mirtool.sim.values.bits import Bits, blend, concatenate, lane_bits, reshape
+from mirtool.sim.values.memo import remembered, shared
 from mirtool.sim.wave import Wave
 
 
@@ -35,6 +36,7 @@ class Register(Place):
         self.widths = widths
         self.bank = bank
         self.value = value
+        self._key = keys[0] if len(keys) == 1 else ""  # Most have only one.
 
     def part(self, first: int, count: int, type: Type) -> "Register":
         keys, widths = self.keys[first : first + count], self.widths[first : first + count]
@@ -44,30 +46,54 @@ class Register(Place):
         return wave.registers.get(key) or wave.first_content(key, width, self.bank == "scalar")
 
     def read_all(self, wave: Wave) -> list[Bits]:
+        if self._key:
+            return [self.read(wave)]
         return [self._cell(wave, key, width) for key, width in zip(self.keys, self.widths, strict=True)]
 
     def read(self, wave: Wave) -> Bits:
-        if len(self.keys) == 1:
-            return wave.registers.get(self.keys[0]) or self._cell(wave, self.keys[0], self.widths[0])
-        return concatenate(self.read_all(wave))
+        if self._key:
+            return wave.registers.get(self._key) or self._cell(wave, self._key, self.widths[0])
+        return remembered(_joined, *self.read_all(wave))  # type: ignore[no-any-return]
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
+        if self._key and len(scalars) == 1:
+            return self.write(wave, scalars[0])
         for key, scalar in zip(self.keys, scalars, strict=True):
             self._put(wave, key, scalar)
 
     def write(self, wave: Wave, whole: Bits) -> None:
-        if len(self.keys) == 1:
-            self._put(wave, self.keys[0], whole)
+        if self._key and wave.is_whole and self.bank == "vector":
+            wave.registers[self._key] = whole
+        elif self._key:
+            self._put(wave, self._key, whole)
         else:
-            self.write_all(wave, reshape([whole], self.widths))
+            self.write_all(wave, remembered(_split, whole, *self.widths))
 
     def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
         if self.bank == "scalar":
-            wave.registers[key] = scalar.lane(wave.first_lane)
+            is_one = type(scalar.data) is int and not scalar.shadow
+            wave.registers[key] = scalar if is_one else scalar.lane(wave.first_lane)
         elif wave.is_whole:
             wave.registers[key] = scalar
         elif wave.exec:
-            wave.registers[key] = blend(wave.active, scalar, self._cell(wave, key, scalar.width))
+            wave.registers[key] = _merged(wave, scalar, self._cell(wave, key, scalar.width))
+
+
+def _joined(*parts: Bits) -> Bits:
+    return concatenate(parts)
+
+
+def _split(whole: Bits, *widths: int) -> list[Bits]:
+    return [*map(shared, reshape([whole], widths))]
+
+
+def _blended(mask: int, size: int, new: Bits, old: Bits) -> Bits:
+    return blend(lanes.flags_of(mask, size), new, old)
+
+
+def _merged(wave: Wave, new: Bits, old: Bits) -> Bits:
+    """The active lanes get the new value."""
+    return new if new is old else remembered(_blended, wave.exec, wave.size, new, old)
 
 
 class SsaValue(Register):
@@ -75,7 +101,7 @@ class SsaValue(Register):
 
     def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
         old = None if wave.exec == wave.launched else wave.registers.get(key)
-        wave.registers[key] = blend(wave.active, scalar, old) if old else scalar
+        wave.registers[key] = _merged(wave, scalar, old) if old else scalar
 
 
 class InferredScalar(Register):
@@ -143,14 +169,19 @@ class LaneBits(_Wrapper):
         self._clears = clears
 
     def read_all(self, wave: Wave) -> list[Bits]:
-        return [lane_bits(self.base.read(wave), wave.size)]
+        return [self.read(wave)]
+
+    def read(self, wave: Wave) -> Bits:
+        return remembered(lane_bits, self.base.read(wave), wave.size)  # type: ignore[no-any-return]
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
-        active = Bits(wave.size, wave.exec)
-        mask = ballot(scalars[0], wave.size).moved(wave.size, lambda bits: bits & wave.exec)
-        self.base.write(
-            wave, mask if self._clears or wave.is_whole else mask | wave.garbage(wave.size, True) & ~active
-        )
+        self.write(wave, scalars[0])
+
+    def write(self, wave: Wave, whole: Bits) -> None:
+        mask = wave.ballot(whole.zext(1))
+        if not (self._clears or wave.is_whole):
+            mask |= wave.garbage(wave.size, True) & ~Bits(wave.size, wave.exec)
+        self.base.write(wave, mask)
 
 
 class Ballot(_Wrapper):
@@ -170,14 +201,20 @@ class Exec(Place):
     def __init__(self, name: str, low: int, width: int) -> None:
         self.name = name
         self.widths = [width]
-        self._low = low
+        self._low, self._own = low, lanes.ones(width) << low
 
     def read_all(self, wave: Wave) -> list[Bits]:
-        return [Bits(self.widths[0], wave.exec >> self._low & lanes.ones(self.widths[0]))]
+        return [self.read(wave)]
+
+    def read(self, wave: Wave) -> Bits:
+        return remembered(Bits, self.width, (wave.exec & self._own) >> self._low)  # type: ignore[no-any-return]
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
-        own = lanes.ones(self.widths[0]) << self._low
-        wave.set_exec(wave.exec & ~own | wave.decided_mask(scalars[0].lane(wave.first_lane)) << self._low)
+        self.write(wave, scalars[0])
+
+    def write(self, wave: Wave, whole: Bits) -> None:
+        mask = wave.decided_mask(whole.zext(self.width).lane(wave.first_lane))
+        wave.set_exec(wave.exec & ~self._own | mask << self._low)
 
 
 class Constant(Place):
@@ -195,13 +232,17 @@ class Constant(Place):
         self.name = name
         self.type = type
         self.widths = widths
-        self._content = content
+        self._content = content if callable(content) else [*map(shared, content)]
+        self._only = self._content[0] if not callable(self._content) and len(widths) == 1 else None
         self.number = (
             content[0].data if not callable(content) and len(content) == 1 and not content[0].shadow else None
         )
 
     def read_all(self, wave: Wave) -> Sequence[Bits]:
         return self._content(wave) if callable(self._content) else self._content
+
+    def read(self, wave: Wave) -> Bits:
+        return self._only or super().read(wave)
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
         """A null register drops what it is given."""

@@ -65,7 +65,7 @@ class Place(ABC):
     keys: Sequence[str] = ()  # Of the cells behind it.
     value: Value | None = None
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(self.widths)
 
@@ -148,6 +148,6 @@ class Program:
     def nesting(self) -> Nesting:
         return Nesting(self.function)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(len(steps) + 1 for steps in self.steps.values())

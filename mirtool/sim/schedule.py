@@ -52,6 +52,8 @@ def run_group(
             if hasattr(wave, "step")
             else None
         )
+    for wave in waves:
+        vars(wave).clear()  # It is part of reference cycles, which would keep the whole run in memory.
     return run
 
 
@@ -60,16 +62,16 @@ def _run_function(program: Program, wave: Wave) -> Barriers:
     return _under_exec(program, wave) if program.steers_exec else _converging(program, wave)
 
 
-def _run_block(program: Program, block: Block, wave: Wave) -> Iterator[Request | None]:
+def _run_block(program: Program, block: Block, wave: Wave) -> Iterator[Block | dict[Block, int] | str | None]:
     """Yields None at a barrier, and what else the scheduler has to do. That may leave the block."""
     run, steps = wave.run, program.steps[block]
     run.blocks.add(block)
     run.steps += len(steps) + 1
     if run.steps > run.bound:
         raise Stop("step bound")
-    for step in steps:
-        wave.step = step
-        request = step.action(wave) if run.trace is None else _traced(step, wave, run.trace)
+    trace = run.trace
+    for wave.step in steps:
+        request = wave.step.action(wave) if trace is None else _traced(wave.step, wave, trace)
         if request is None:
             continue
         if isinstance(request, list):
@@ -184,11 +186,13 @@ def _converging(program: Program, wave: Wave) -> Barriers:
             if request is None:
                 yield
                 continue
-            sent = {request: wave.exec} if isinstance(request, Block) else request
-            for target, lanes in sent.items() if isinstance(sent, dict) else ():
-                leaving[target] = leaving.get(target, 0) | lanes
-            wave.set_exec(wave.exec & ~sum(leaving.values()) if isinstance(sent, dict) else 0)
-            if not wave.exec:
+            staying = wave.exec if request != "return" else 0
+            if not isinstance(request, str):
+                for target, lanes in request.items() if isinstance(request, dict) else ((request, staying),):
+                    leaving[target] = leaving.get(target, 0) | lanes
+                    staying &= ~lanes
+            wave.set_exec(staying)
+            if not staying:
                 break
         if wave.exec:
             if (target_block := fall_through(block)) is None:

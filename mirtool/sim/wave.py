@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from mirtool.ir.layout import align_up
@@ -14,6 +15,7 @@ from mirtool.sim.program import Program, Step
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, Origin, Shadow, ballot, gravest
 from mirtool.sim.values.lanes import Flags, Lanes, ones
+from mirtool.sim.values.memo import remembered, shared
 
 Ending = Literal[
     "finished",
@@ -94,6 +96,16 @@ class Stop(Exception):
         self.reason = reason
 
 
+@lru_cache(maxsize=4096)
+def _exec_state(mask: int, size: int) -> tuple[int, Flags, bool, int]:
+    mask &= ones(size)
+    return mask, lanes.flags_of(mask, size), mask == ones(size), lanes.lowest(mask)
+
+
+def _ballot(condition: Bits, mask: int, size: int) -> Bits:
+    return ballot(condition, size).moved(size, lambda bits: bits & mask)
+
+
 class Wave:
     step: Step  # The one that is running.
 
@@ -120,10 +132,7 @@ class Wave:
         self.set_exec(self.launched)
 
     def set_exec(self, mask: int) -> None:
-        self.exec = mask = mask & ones(self.size)
-        self.active = lanes.flags_of(mask, self.size)
-        self.is_whole = mask == ones(self.size)
-        self.first_lane = lanes.lowest(mask)
+        self.exec, self.active, self.is_whole, self.first_lane = _exec_state(mask, self.size)
 
     def active_among(self, flags: Flags) -> int:
         return lanes.mask_of(flags, self.size) & self.exec
@@ -131,7 +140,9 @@ class Wave:
     def own_part(self, value: Bits) -> Bits:
         """From a number for each thread of the work-group."""
         start = self.index * self.size
-        return value.moved(value.width, lambda x: x if type(x) is int else x[start : start + self.size])
+        return shared(
+            value.moved(value.width, lambda x: x if type(x) is int else x[start : start + self.size])
+        )
 
     # What has no defined value
 
@@ -177,12 +188,12 @@ class Wave:
 
     def forbid(self, flags: Flags, reason: str) -> None:
         """It is undefined behaviour if an active lane is flagged."""
-        if culprits := self.active_among(flags):
+        if flags is not False and (culprits := self.active_among(flags)):
             raise Stop("undefined behaviour", culprits, reason)
 
     def ballot(self, condition: Bits) -> Bits:
         """Of the active lanes."""
-        return ballot(condition, self.size).moved(self.size, lambda bits: bits & self.exec)
+        return remembered(_ballot, condition, self.exec, self.size)  # type: ignore[no-any-return]
 
     def origin(self, reason: str) -> Origin:
         return Origin(self.step.instruction, reason)

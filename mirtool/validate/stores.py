@@ -23,11 +23,14 @@ class LastStores:
     def __init__(self, run: Run, accesses: Sequence[Access]) -> None:
         self.run = run
         self.accesses = accesses
-        keys = np.concatenate(
-            [_NONE, *((a.threads.astype(np.int64)[:, None] << 32 | a.indices).ravel() for a in accesses)]
-        )
-        self.keys, last = np.unique(keys[::-1], return_index=True)
-        self._places = len(keys) - 1 - last
+        rows, columns = np.array([a.indices.shape for a in accesses], np.intp).reshape(-1, 2).T
+        threads = np.concatenate([_NONE, *[a.threads for a in accesses]], dtype=np.int64, casting="unsafe")
+        keys = np.concatenate([_NONE, *[a.indices.ravel() for a in accesses]])
+        keys |= (threads << 32).repeat(columns.repeat(rows))
+        order = keys.argsort(kind="stable")
+        keys, is_last = keys[order], np.ones(len(keys), bool)
+        is_last[:-1] = keys[1:] != keys[:-1]
+        self.keys, self._places = keys[is_last], order[is_last]
         self.cells = np.concatenate(
             [_NONE.astype(np.uint64), *(a.stored.ravel() for a in accesses if a.stored is not None)]
         )[self._places]
@@ -117,6 +120,8 @@ def compare_stores(expected: Run, actual: Run, thread: int | None = None) -> Dif
     }
     old, new = LastStores(expected, expected.memory.results), LastStores(actual, actual.memory.results)
     keys = old.keys if np.array_equal(old.keys, new.keys) else np.union1d(old.keys, new.keys)
+    if not atomics and len(keys) == len(old.keys) == len(new.keys) and np.array_equal(old.cells, new.cells):
+        return None
     if thread is not None:
         keys = keys[keys >> 32 == thread]
     if not len(keys):

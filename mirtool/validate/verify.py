@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 from mirtool.analysis.cfg.dominators import dominator_tree
@@ -166,10 +166,14 @@ class Verifier:
         new = (
             sorted(self._after.program.constants - self._before.constants) if self._is_lowered is None else []
         )
-        for number, run in enumerate(islice(self._trials, runs)):
-            if new and number >= runs - runs // 8:
-                recipe = self._trials.recipe(number)._replace(constants=new, only_flavour="constants")
-                run = self._trials.run(self._trials.launch(recipe))
+        own = runs - runs // 8 * bool(new)
+        varied = (
+            self._trials.recipe(number)._replace(constants=new, only_flavour="constants")
+            for number in range(own, runs)
+        )
+        for run in chain(
+            islice(self._trials, own), (self._trials.run(self._trials.launch(r)) for r in varied)
+        ):
             yield run
             steps += run.steps
             if not wanted and steps > _ENOUGH_STEPS and self._result.agreed >= _FEWEST_RUNS:

@@ -243,7 +243,8 @@ def test_function_narrows_the_update_to_one_function():
 def llc(tmp_path, monkeypatch):
     """A stand-in that prints MIR, whatever it is given. The returned file has its arguments."""
     (tool := tmp_path / "llc").write_text(
-        f"#!{sys.executable}\nimport sys\nopen({str(tmp_path / 'said')!r}, 'w').write(' '.join(sys.argv[1:]))\n"
+        f"#!{sys.executable}\nimport sys\nopen({str(tmp_path / 'said')!r}, 'w')"
+        ".write(' '.join(sys.argv[1:]))\n"
         f"print({MIR!r}, end='')\n"
     )
     tool.chmod(0o755)

@@ -1,15 +1,15 @@
 """What LLVM IR and generic MIR compute from scalars, one element at a time."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, lru_cache, reduce
 
 from mirtool.ir.model import Value
 from mirtool.ir.types import BOOLEAN
 from mirtool.sim.decode.alu import alu_for, float_type
-from mirtool.sim.decode.site import Site, handles
+from mirtool.sim.decode.site import Site, handles, scalar_step
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import integers, lanes
-from mirtool.sim.values.bits import Bits, Origin, reshape, select
+from mirtool.sim.values.bits import Bits, Origin, reshape
 from mirtool.sim.values.integers import Function
 from mirtool.sim.wave import Wave
 
@@ -41,20 +41,24 @@ def predicate_numbered(number: int) -> str:
     return f"fcmp.{_FLOAT_PREDICATES[number]}" if number < 16 else _INTEGER_PREDICATES[number - 32]
 
 
+@lru_cache(maxsize=1024)
+def _fitted(function: Function, width: int) -> Function:
+    """Instructions that get the same function share what it has computed."""
+
+    def first_result(*operands: Bits) -> Bits:
+        result = function(*operands)
+        return (result[0] if type(result) is tuple else result).zext(width)  # type: ignore[no-any-return]
+
+    return first_result
+
+
 def elementwise(site: Site, function: Function, inputs: Sequence[Place] | None = None) -> Action:
     """An input with one scalar goes to every element. Several results fill a struct, or several registers."""
     sources, outputs = site.inputs if inputs is None else inputs, site.outputs
     count = max((len(place.widths) for place in sources), default=1)
     widths = [width for output in outputs for width in output.widths]
     if count == 1 == len(widths):
-        output, width = outputs[0], widths[0]
-
-        def scalar(wave: Wave) -> None:
-            result = function(*[place.read(wave) for place in sources])
-            result = result[0] if type(result) is tuple else result
-            output.write(wave, result if result.width == width else result.zext(width))
-
-        return scalar
+        return scalar_step(_fitted(function, widths[0]), [place.read for place in sources], outputs[0].write)
 
     def each(wave: Wave) -> None:
         columns = [
@@ -139,30 +143,40 @@ def _select(site: Site) -> Action:
     if scalar.kind == "float" and site.instruction.flags:
         alu = alu_for(site)
         return elementwise(site, lambda c, x, y: alu.floats.selected(c, x, y, alu.format(x.width)))
-    return elementwise(site, lambda c, x, y: select(c.field(0, 1), x, y))
+    return elementwise(site, integers.FUNCTIONS["select"])
 
 
 @handles("zext ptrtoint ptrtoaddr inttoptr")
 def _zero_extension(site: Site) -> Action:
-    width = site.output.widths[0]
-    return elementwise(
-        site,
-        integers.with_poison(
-            lambda x: x.zext(width).with_whole_poison(), "zext", site.instruction.flags * site.is_strict
-        ),
-    )
+    flags = site.instruction.flags * site.is_strict
+    return elementwise(site, integers.with_poison(_zero_extended(site.output.widths[0]), "zext", flags))
+
+
+@cache
+def _zero_extended(width: int) -> Function:
+    return lambda x: x.zext(width).with_whole_poison()
 
 
 @handles("sext")
 def _sign_extension(site: Site) -> Action:
-    width = site.output.widths[0]
-    return elementwise(site, lambda x: x.sext(width))
+    return elementwise(site, _sign_extended(site.output.widths[0]))
+
+
+@cache
+def _sign_extended(width: int) -> Function:
+    return lambda x: x.sext(width)
 
 
 @handles("trunc")
 def _truncation(site: Site) -> Action:
     width, flags = site.output.widths[0], site.instruction.flags * site.is_strict
     extensions = [extend for flag, extend in (("nuw", Bits.zext), ("nsw", Bits.sext)) if flag in flags]
+    return elementwise(site, _truncated(width, *extensions))
+
+
+@cache
+def _truncated(width: int, *extensions: Callable[[Bits, int], Bits]) -> Function:
+    """It is poison unless each of the extensions undoes it."""
 
     def truncate(x: Bits) -> Bits:
         result = x.field(0, width)
@@ -170,7 +184,7 @@ def _truncation(site: Site) -> Action:
             result = integers.poisoned(result, ~extend(result, x.width).equals(x))
         return result
 
-    return elementwise(site, truncate)
+    return truncate
 
 
 @handles("anyext")

@@ -38,13 +38,14 @@ def _branch(site: Site) -> Action:
     condition, other = site.inputs[0], other_successor(site) if site.is_machine else targets[1]
 
     def action(wave: Wave) -> Request | None:
-        flags = wave.decided(condition.read(wave).field(0, 1)) != 0
-        taken = wave.active_among(flags)
+        flag = condition.read(wave).field(0, 1)
+        wave.decided(flag)
+        taken = wave.ballot(flag).data
         sent = record_branch(wave, (targets[0], taken), (other, wave.exec & ~taken))
         if not site.is_machine:
             return sent
         if not wave.exec:
-            return targets[0] if flags is True else None
+            return targets[0] if lanes.is_uniform(flag.data) and flag.data else None
         return {targets[0]: taken} if taken else None
 
     return action

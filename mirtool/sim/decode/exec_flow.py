@@ -102,14 +102,9 @@ def _wave_branch(site: Site) -> Action:
 
     def action(wave: Wave) -> Request | None:
         value = source.read(wave).lane(wave.first_lane)
-        is_set = wave.decided_mask(
-            (
-                value.is_nonzero()
-                if value.shadow and not value.data & ~value.doubt
-                else Bits(1, int(value.data != 0))
-            ).sext(wave.size)
-        )
-        is_taken = bool(is_set) == if_set and (
+        if value.shadow and not value.data & ~value.doubt:  # No sure bit is set.
+            wave.decided_mask(value.is_nonzero().sext(wave.size))
+        is_taken = bool(value.data) == if_set and (
             on != "execz" or site.instruction.block.name not in wave.launch.options.skips_not_taken
         )
         record_branch(wave, (target if is_taken else other, wave.exec))

@@ -41,7 +41,8 @@ def _special(site: Site) -> Action:
         return lambda wave: wave.forbid(True, "its function promises not to ask for it")
     if name.endswith(".ptr"):
         site.program.features.add("kernel segment")
-    return site.computing(lambda wave: [Bits(width, wave.launch.special(name, wave.index) & ones(width))])
+    output = site.output
+    return lambda wave: output.write(wave, wave.launch.special_value(name, wave.index, width))
 
 
 handles(" ".join(_SPECIAL))(_special)

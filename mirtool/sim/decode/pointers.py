@@ -1,5 +1,7 @@
 """Address arithmetic, and room on the stack."""
 
+from functools import lru_cache
+
 from mirtool.ir.layout import align_up
 from mirtool.sim import access, addresses
 from mirtool.sim.decode.arithmetic import elementwise
@@ -32,21 +34,18 @@ def _pointer_mask(site: Site) -> Action:
     return elementwise(site, lambda pointer, mask: pointer & ~(~mask).zext(pointer.width))
 
 
-@handles("getelementptr")
-def _element_pointer(site: Site) -> Action:
-    layout, flags, pointer = site.layout, site.instruction.flags, site.output.type.scalar
-    width, segment = layout.index_width(pointer), site.program.target.segments.get(pointer.address_space)
-    is_inside = "inbounds" in flags
-    wraps = ["nsw"] * (is_inside or "nusw" in flags) + ["nuw"] * ("nuw" in flags)
-    # The back end takes an index into the stack at its word, even if the offset would wrap back into its
-    # object.
-    limits = wraps + ["nsw"] * (segment == "private" and site.program.mode.is_reference)
+@lru_cache(maxsize=1024)
+def _indexing(
+    width: int, terms: tuple[tuple[int, int], ...], wraps: tuple[str, ...], limits: tuple[str, ...]
+) -> integers.Function:
+    """Each term is a scale, or else a fixed offset. `limits` are the flags of the offset's own arithmetic."""
     multiply, add = (integers.with_poison(integers.FUNCTIONS[name], name, limits) for name in ("mul", "add"))
-    terms = layout.index_terms(site.instruction.element_type, site.instruction.operands[1:])
 
     def address(base: Bits, *indices: Bits) -> Bits:
         total = None
         for index, (scale, fixed) in zip(indices, terms, strict=True):
+            if not (index.shadow or lanes.any_set(index.data) or fixed):
+                continue
             term, factor = index.sext(width), Bits(width, scale & lanes.ones(width))
             if not scale:
                 term = term.of(fixed)
@@ -64,6 +63,20 @@ def _element_pointer(site: Site) -> Action:
             )
         return result
 
+    return address
+
+
+@handles("getelementptr")
+def _element_pointer(site: Site) -> Action:
+    layout, flags, pointer = site.layout, site.instruction.flags, site.output.type.scalar
+    width, segment = layout.index_width(pointer), site.program.target.segments.get(pointer.address_space)
+    is_inside = "inbounds" in flags
+    wraps = ["nsw"] * (is_inside or "nusw" in flags) + ["nuw"] * ("nuw" in flags)
+    # The back end takes an index into the stack at its word, even if the offset would wrap back into its
+    # object.
+    limits = wraps + ["nsw"] * (segment == "private" and site.program.mode.is_reference)
+    terms = layout.index_terms(site.instruction.element_type, site.instruction.operands[1:])
+    address = _indexing(width, tuple(terms), tuple(wraps), tuple(limits))
     compute, (base, *_), result = elementwise(site, address), site.inputs, site.output
     if not (
         is_inside
@@ -76,11 +89,12 @@ def _element_pointer(site: Site) -> Action:
 
     def checked(wave: Wave) -> None:
         compute(wave)
-        if wave.run.allocations:
+        if objects := wave.run.allocations:
             new = result.read(wave)
-            first, last = (access.flat(each.data, segment) for each in (base.read(wave), new))
-            if lanes.any_set(has_left := wave.run.allocations.leaves_object(first, last, 0)):
-                result.write(wave, new.marked(has_left, "poison"))
+            first, last = access.span(wave, base.read(wave), segment), access.span(wave, new, segment)
+            low, high = min(first.low, last.low), max(first.high, last.high)
+            if objects.is_near(first.low, first.high) and not objects.holds(low, high):
+                result.write(wave, new.marked(objects.leaves_object(first.each, last.each, 0), "poison"))
 
     return checked
 

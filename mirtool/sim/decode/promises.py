@@ -9,6 +9,7 @@ from mirtool.ir.types import Type
 from mirtool.sim.program import Check
 from mirtool.sim.values import floats, formats, integers
 from mirtool.sim.values.bits import Bits
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 
 _WORDS = re.compile(r"(range|nofpclass)\(([^)]*)\)|\b(noundef|nonnull)\b|\balign (\d{1,9})")
@@ -36,6 +37,11 @@ def ranges_in(text: str) -> list[tuple[int, int]]:
     return [*zip(numbers[::2], numbers[1::2], strict=False)]
 
 
+def _held_to(breach: Callable[[Bits], Bits], x: Bits) -> Bits:
+    """What we made up keeps no promise, and is not held to one."""
+    return x if x.marks.origin else integers.poisoned(x, breach(x))
+
+
 def check_for(attributes: Attributes, type: Type, instruction: Instruction) -> Check | None:
     """None if they promise nothing."""
     breaches: list[Callable[[Bits], Bits]] = []
@@ -59,8 +65,8 @@ def check_for(attributes: Attributes, type: Type, instruction: Instruction) -> C
         return None
 
     def check(wave: Wave, scalars: Sequence[Bits]) -> Sequence[Bits]:
-        for breach in breaches:  # What we made up keeps no promise, and is not held to one.
-            scalars = [x if x.marks.origin else integers.poisoned(x, breach(x)) for x in scalars]
+        for breach in breaches:
+            scalars = [remembered(_held_to, breach, x) for x in scalars]
         for x in scalars if "noundef" in attributes else ():
             if x.shadow:  # The payload of a NaN is open, but it is not undefined.
                 doubt = (

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mirtool.ir.model import Instruction
 from mirtool.ir.operands import Integer, Symbol
 from mirtool.ir.shape import OperandShape
 from mirtool.sim.program import Action, CannotRun, Place, Program, StepKind
+from mirtool.sim.values import memo
 from mirtool.sim.values.bits import Bits
 from mirtool.sim.values.lanes import ones
 from mirtool.sim.wave import Wave
@@ -102,6 +103,22 @@ class Site:
         """The action that writes these scalars to the one result."""
         output = self.output
         return lambda wave: output.write_all(wave, function(wave))
+
+
+def scalar_step(
+    function: Callable[..., Any],
+    readers: Sequence[Callable[[Wave], Bits]],
+    write: Callable[[Wave, Any], None],
+) -> Action:
+    """Most steps are these, so the commonest numbers of operands go without a loop."""
+    known, compute = memo.results.get, memo.compute
+    if len(readers) == 1:
+        (only,) = readers
+        return lambda wave: write(wave, known(call := (function, only(wave))) or compute(call))
+    if len(readers) == 2:
+        first, second = readers
+        return lambda wave: write(wave, known(call := (function, first(wave), second(wave))) or compute(call))
+    return lambda wave: write(wave, memo.remembered(function, *[read(wave) for read in readers]))
 
 
 Handler = Callable[[Site], Action | None]  # None leaves it to the next that may know it.

@@ -2,11 +2,11 @@
 
 import operator
 from collections.abc import Callable, Collection
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from mirtool.sim.values.bits import Bits, computed, concatenate, select
-from mirtool.sim.values.lanes import ones
+from mirtool.sim.values.lanes import largest, ones
 
 Function = Callable[..., Any]  # From `Bits` to `Bits`, or to a tuple of them.
 
@@ -215,7 +215,22 @@ def _too_far(x: Bits, amount: Bits) -> Bits:
 
 
 def _overflows(operation: str) -> Function:
-    return lambda x, y: FUNCTIONS[f"{operation}.with.overflow"](x, y)[1]
+    """Small operands do not, which takes far less to see."""
+    function, never = FUNCTIONS[f"{operation}.with.overflow"], Bits(1, 0)
+    bound = {"sadd": operator.add, "uadd": operator.add, "smul": operator.mul, "umul": operator.mul}.get(
+        operation
+    )
+
+    def overflows(x: Bits, y: Bits) -> Bits:
+        if (
+            bound
+            and not (x.shadow or y.shadow)
+            and not bound(largest(x.data), largest(y.data)) >> x.width - 1
+        ):
+            return never
+        return function(x, y)[1]  # type: ignore[no-any-return]
+
+    return overflows
 
 
 # When a result is poison: for each operation, under each flag or ("") always.
@@ -247,9 +262,11 @@ def poisoned(value: Bits, condition: Bits) -> Bits:
 def with_poison(function: Function, operation: str, flags: Collection[str]) -> Function:
     """The function as LLVM IR has it: poison where the operation or one of its flags says so."""
     conditions = [check for flag, check in _POISON.get(operation, {}).items() if not flag or flag in flags]
-    if not conditions:
-        return function
+    return _checked(function, *conditions) if conditions else function
 
+
+@lru_cache(maxsize=1024)
+def _checked(function: Function, *conditions: Function) -> Function:
     def strict(*operands: Bits) -> Bits:
         result: Bits = function(*operands)
         for condition in conditions:

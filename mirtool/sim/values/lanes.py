@@ -30,6 +30,12 @@ def flags_of(mask: int, size: int) -> Flags:
     return (mask >> lane_numbers(size) & 1).astype(bool)
 
 
+@lru_cache(maxsize=4096)
+def numbers_in(mask: int) -> Any:
+    """The same as `lanes_in`, to index arrays with."""
+    return np.array(lanes_in(mask), np.intp)
+
+
 def mask_of(flags: Flags, size: int) -> int:
     if isinstance(flags, np.ndarray):
         return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
@@ -50,7 +56,11 @@ def is_uniform(numbers: Lanes) -> bool:
 
 
 def any_set(numbers: Lanes) -> bool:
-    return bool(numbers.any() if isinstance(numbers, np.ndarray) else numbers)
+    return bool(np.count_nonzero(numbers) if isinstance(numbers, np.ndarray) else numbers)
+
+
+def largest(numbers: Lanes) -> int:
+    return numbers if type(numbers) is int else int(numbers[numbers.argmax()])
 
 
 def at(numbers: Lanes, lane: int) -> int:

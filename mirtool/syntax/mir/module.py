@@ -131,7 +131,7 @@ class MirDefinition(Definition):
         self._body = body
         self._dumped_properties = dumped_properties  # None unless it is in a log.
 
-    @property
+    @cached_property
     def source(self) -> Definition | None:
         return self.module.ir.definition(self.name)
 

@@ -11,6 +11,7 @@ from mirtool.sim.decode.site import Site
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import formats
 from mirtool.sim.values.bits import Bits, concatenate, reshape
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 from mirtool.targets.description import Access
 from mirtool.targets.launch import Segment
@@ -20,7 +21,11 @@ Form = tuple[Segment, list[Address], list[Place]]  # Where it goes, and the oper
 
 
 def _sum(places: Sequence[Place], offset: int, width: int) -> Address:
-    return lambda wave: sum((place.read(wave).zext(width) for place in places), Bits(width, 0).of(offset))
+    return lambda wave: remembered(_total, offset, width, *[place.read(wave) for place in places])
+
+
+def _total(offset: int, width: int, *terms: Bits) -> Bits:
+    return sum((term.zext(width) for term in terms), Bits(width, 0).of(offset))
 
 
 def _data_count(kind: Access, is_split: bool) -> int:

@@ -21,12 +21,13 @@ from mirtool.sim.decode.selected.sources import (
     read_field,
     type_named,
 )
-from mirtool.sim.decode.site import Site
+from mirtool.sim.decode.site import Site, scalar_step
 from mirtool.sim.decode.unknown import Unknown
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import formats, integers
 from mirtool.sim.values.bits import Bits, blend, concatenate, select
 from mirtool.sim.values.integers import Function
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 from mirtool.targets.description import Description, Effect
 
@@ -218,21 +219,25 @@ class _Instruction:
 
         return compute
 
-    def computation(self) -> Callable[[Wave], Bits | tuple[Bits, Bits]]:
+    def step(self, write: Callable[[Wave, Bits | tuple[Bits, Bits]], None]) -> Action:
         function = self._function()
         readers = self._readers() + [place.read for place in self._condition]
         if function is None:
             unknown, width = Unknown(self._site, self._operation, Effect.NONE, False), self._results[0].width
-            return lambda wave: unknown.run(wave, [read(wave) for read in readers], [width])[0]
+            return lambda wave: write(wave, unknown.run(wave, [read(wave) for read in readers], [width])[0])
         if "packed" in self._encoding:
-            return self._packed(
+            packed = self._packed(
                 function if self._operation == "copy" else self._with_output_modifiers(function)
             )
+            return lambda wave: write(wave, packed(wave))
         compute = self._with_output_modifiers(function)
         if self._description.condition and self._description.unit == "scalar":
             compare = integers.FUNCTIONS[self._description.condition]
-            return lambda wave: (compute(*(xs := [read(wave) for read in readers])), compare(*xs))
-        return lambda wave: compute(*[read(wave) for read in readers])
+            return scalar_step(lambda *xs: (compute(*xs), compare(*xs)), readers, write)
+        if compute is integers.FUNCTIONS["copy"]:
+            (read,) = readers
+            return lambda wave: write(wave, read(wave))
+        return scalar_step(compute, readers, write)
 
     # Results
 
@@ -255,11 +260,12 @@ class _Instruction:
         ]
 
         def write(wave: Wave, computed: Bits | tuple[Bits, Bits]) -> None:
-            value, flag = computed if type(computed) is tuple else (computed, None)
+            value, flag = (computed, None) if isinstance(computed, Bits) else computed
             if first:
-                first(wave, value)  # type: ignore[arg-type]
+                first(wave, value)
             for place in flags:
-                place.write(wave, (flag or value.is_nonzero()).zext(place.width))  # type: ignore[union-attr]
+                flag = flag or remembered(Bits.is_nonzero, value)
+                place.write(wave, flag if flag.width == place.width else flag.zext(place.width))
 
         return write
 
@@ -319,16 +325,20 @@ def alu_instruction(site: Site) -> Action:
         ]
     else:
         parts = [_Instruction(site, description, operands, results)]
-    computations, writers = [part.computation() for part in parts], [part.writer() for part in parts]
+    writers, computed = [part.writer() for part in parts], list[Bits | tuple[Bits, Bits]]()
+    is_dual = len(parts) > 1
+    steps = [
+        part.step((lambda _, result: computed.append(result)) if is_dual else writers[0]) for part in parts
+    ]
     site.inputs = [place for part in parts for place in part.inputs]
     if description.operation == "copy" and description.encoding.isdisjoint(("dpp", "sdwa")):
         site.kind = "copy"
-    if len(parts) == 1:
-        (compute,), (write,) = computations, writers
-        return lambda wave: write(wave, compute(wave))
 
     def both(wave: Wave) -> None:
-        for write, result in zip(writers, [compute(wave) for compute in computations], strict=True):
+        computed.clear()
+        for step in steps:
+            step(wave)
+        for write, result in zip(writers, computed, strict=True):
             write(wave, result)
 
-    return both
+    return both if is_dual else steps[0]
