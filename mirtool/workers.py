@@ -12,7 +12,7 @@ from mirtool.ir.source import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-TRIAL_SECONDS = 0.1  # This long here first. That tells what a job costs, and fills caches for all workers.
+TRIAL_SECONDS = 0.35  # This long here first. That tells what a job costs, and fills caches for all workers.
 WORTHWHILE_SECONDS = 0.5
 _CHUNK_SECONDS = 0.1
 

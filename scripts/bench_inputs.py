@@ -125,6 +125,28 @@ def shader(loop_count: int, values: int) -> str:
         for k in range(values):
             lines.append(f"%r{n}_{k}:_(s32) = G_SELECT %f{n}_{k}(s1), %v{n}_{k}, %early{n}")
             lines.append(f"G_STORE %r{n}_{k}(s32), %out(p3) :: (store (s32), addrspace 3)")
+    return _machine_function(lines)
+
+
+def nest(depth: int) -> str:
+    """Generic MIR. Each SI_IF lies inside the one before, and has a boolean phi at its join."""
+    lines = ["%id:_(s32) = COPY $vgpr0", "%out:_(p3) = COPY $vgpr1"]
+    for n in range(depth):
+        lines += [f"%k{n}:_(s32) = G_CONSTANT i32 {n}", f"%c{n}:_(s1) = G_ICMP intpred(ugt), %id(s32), %k{n}"]
+        lines += [
+            f"%m{n}:sreg_32_xm0_xexec(s32) = SI_IF %c{n}(s1), %bb.{2 * depth - n}, {EXEC}",
+            f"bb.{n + 1}:",
+        ]
+    lines.append(f"%p{depth}:_(s1) = G_TRUNC %id(s32)")
+    for n in reversed(range(depth)):
+        join = 2 * depth - n
+        lines += [f"bb.{join}:", f"%p{n}:_(s1) = G_PHI %c{n}(s1), %bb.{n}, %p{n + 1}(s1), %bb.{join - 1}"]
+        lines.append(f"G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %m{n}(s32)")
+    lines += ["%r:_(s32) = G_ZEXT %p0(s1)", "G_STORE %r(s32), %out(p3) :: (store (s32), addrspace 3)"]
+    return _machine_function(lines)
+
+
+def _machine_function(lines: list[str]) -> str:
     body = (
         f"  {line}" if line.startswith("bb.") else f"    {line}" for line in ["bb.0:", *lines, "S_ENDPGM 0"]
     )

@@ -109,6 +109,8 @@ class Location:
         size = self._size if wave.run.program.mode.is_reference else 1
         if self._rules.segment == "flat":
             wave.forbid(_within(address, 0, 4096), "its pointer is null")
+        if self._rules.segment == "local" and address.high + size > addresses.LOCAL + (1 << 32):
+            wave.forbid(each + size > addresses.LOCAL + (1 << 32), "it is out of bounds")
         if self.is_private is not False:
             wave.forbid(self.is_private & (each & ones(32) >= addresses.PRIVATE_END), "it is out of bounds")
         is_near = objects and (self.is_own is not False or objects.is_near(address.low, address.high))

@@ -12,7 +12,7 @@ from mirtool.sim.decode.constants import scalars_of
 from mirtool.sim.decode.memory import fields_of
 from mirtool.sim.inputs import fingerprint
 from mirtool.sim.launch import Input, Launch
-from mirtool.sim.program import Program
+from mirtool.sim.program import Program, Unsupported
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, concatenate
 from mirtool.sim.wave import Wave
@@ -116,9 +116,9 @@ class Entry:
         parameter = self._signature.parameters[position]
         width = self._target.layout.width(parameter.type)
         if "byref" in parameter.attributes and self._is_kernel and self._segment:
-            return [
-                Bits(width, addresses.KERNEL_SEGMENT + self._segment.offsets[position] & lanes.ones(width))
-            ]
+            if width < 64:
+                raise Unsupported("a short pointer to an argument works only if that lies at a low address")
+            return [Bits(width, addresses.KERNEL_SEGMENT + self._segment.offsets[position])]
         if "byval" not in parameter.attributes or self._is_kernel:
             return []
         given = wave.launch.inputs[str(position)]

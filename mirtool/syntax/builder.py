@@ -44,9 +44,13 @@ class FunctionBuilder:
         values = self.values
         # Results come first because llc numbers registers in the order that they are named.
         for result in shape.written:
-            value = values[words[result.slot]]
-            if value.definition is not None:
-                self.defined_twice(value, instruction)
+            name = words[result.slot]
+            if name in values or name[-1] == '"':
+                value = values[name]
+                if value.definition is not None:
+                    self.defined_twice(value, instruction)
+            else:  # This is the same but for a call, which is dear here.
+                value = values[name] = Value(name)
             value.definition = instruction
             value.declared_type = result.type
             value.register_class = result.register_class

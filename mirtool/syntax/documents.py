@@ -13,6 +13,7 @@ from mirtool.syntax.llvm.module import LlvmModule
 _CHUNK = 1 << 20
 _BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
 _HEADINGS = ("source_filename", "target triple", "target datalayout")
+_IR_BRANCH = re.compile(r"br (?:label|i1) ")  # Blocks of LLVM IR may be called bb.1 too.
 _DUMP_START = "# Machine code for"
 _LANDMARK = re.compile(
     rf"\n(; ModuleID|define|--- \||---(?=\s)|name:(?= +[^ ;])|{'|'.join([_DUMP_START, *_HEADINGS])})"
@@ -159,7 +160,7 @@ def _module(source: Source, start: int, end: int, title: str) -> Module:
         return any(at_line_starts(pattern, source.code, start, end))
 
     is_machine = has(BODY) or has(DUMP)
-    if not is_machine and not has(DEFINE):
+    if not is_machine and not has(DEFINE) and not has(_IR_BRANCH):
         is_machine = bool(FIRST_BLOCK.search(source.text, start, end)) or has(re.compile(r"--- \|"))
     if not is_machine:
         return LlvmModule(source, start, end, title)

@@ -61,9 +61,8 @@ class StandIns(dict[str, str]):
         for sigil, stand_in in self._by_initial.get(word[0], ()):
             if word.startswith(sigil):
                 # A string may span lines, and later statements must keep their line numbers.
-                spanned = "\n" * word.count("\n") if sigil == '"' else ""
-                self[word] = stand_in[0] + spanned + stand_in[1:]
-                return self[word]
+                self[word] = stand_in = '"' + "\n" * word.count("\n") + '"' if sigil == '"' else stand_in
+                return stand_in
         stand_in = self[word] = "0" if self._is_number(word) else word
         return stand_in
 

@@ -7,10 +7,11 @@
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from functools import cached_property
 
 from mirtool.analysis.cfg.cycles import Cycle
+from mirtool.analysis.cfg.dominators import DominatorTree, Subtrees
 from mirtool.analysis.cfg.graph import reachable
 from mirtool.analysis.checks.registers import Registers
 from mirtool.analysis.checks.stale_reads import StaleRead, stale_reads, unlowered_phis
@@ -24,12 +25,13 @@ from mirtool.syntax.edits import Edits
 from mirtool.transforms.lane_masks import Bit, plan_assignments
 from mirtool.transforms.mask_code import MaskWriter
 
+_MOST_SUBTREES = 4
 HOW_TO_MAKE_MIR = (
     "make it with: llc -mtriple=amdgcn -mcpu=CPU -global-isel "
     "-stop-before=amdgpu-global-isel-divergence-lowering FILE.ll -o FILE.mir"
 )
 
-Region = tuple[dict[Block, None], list[Block]]  # Its blocks, and its entries.
+Region = tuple[Container[Block], list[Block]]  # Its blocks, and its entries.
 
 
 def lower_divergence(uniformity: Uniformity, edits: Edits) -> None:
@@ -172,7 +174,9 @@ class _Lowering:
             starts += [
                 s for source in join.predecessors if self.skips_to(source, join) for s in source.successors
             ]
-            self.regions[join] = _union(loops, _run_before(join, starts))
+            starts = [start for start in starts if start is not join]
+            subtrees = None if loops else _as_subtrees(self.uniformity.dominators, join, starts)
+            self.regions[join] = subtrees or _union(loops, _run_before(join, starts))
         return self.regions[join]
 
     def loops_left(self, source: Block, join: Block) -> list[Cycle]:
@@ -200,10 +204,22 @@ class _Lowering:
 
 
 def _run_before(join: Block, starts: list[Block]) -> dict[Block, None]:
-    def except_join(blocks: list[Block]) -> list[Block]:
-        return [block for block in blocks if block is not join]
+    return reachable(starts, lambda block: [each for each in block.successors if each is not join])
 
-    return reachable(except_join(starts), lambda block: except_join(block.successors))
+
+def _as_subtrees(dominators: DominatorTree, join: Block, starts: list[Block]) -> Region | None:
+    """The same without a search, if the starts dominate it all. To list nested regions would be quadratic."""
+    if len(starts) > _MOST_SUBTREES or not all(
+        start in dominators
+        and {*dominators.frontiers[start]} <= {join, start}
+        and not dominators.dominates(start, join)
+        for start in starts
+    ):
+        return None
+    region = Subtrees(dominators, starts)
+    return region, [
+        start for start in dict.fromkeys(starts) if any(each not in region for each in start.predecessors)
+    ]
 
 
 def _union(cycles: Collection[Cycle], extra: Collection[Block] = ()) -> Region:

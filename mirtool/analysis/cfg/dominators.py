@@ -77,6 +77,16 @@ class DominatorTree:
         return frontiers
 
 
+class Subtrees:
+    """The blocks that any of a few dominates."""
+
+    def __init__(self, tree: DominatorTree, roots: list[Block]) -> None:
+        self._tree, self._roots = tree, roots
+
+    def __contains__(self, block: object) -> bool:
+        return isinstance(block, Block) and any(self._tree.dominates(root, block) for root in self._roots)
+
+
 def dominator_tree(function: Function) -> DominatorTree:
     """It holds the blocks that the entry reaches."""
     successors = {block: block.successors for block in function.blocks}

@@ -134,6 +134,12 @@ class _WaitingLane:
         has_operands = len(operands) == (1 if description.operation in ("not", "copy") else 2)
         return (_LOGIC[description.operation], operands) if is_logic and has_operands else None
 
+    def _is_masked_out(self, value: Value) -> bool:
+        """An `and` with EXEC is 0 whatever else it reads. Stopping there keeps nested regions linear."""
+        logic = self._logic(value)
+        reads_exec = logic and any(isinstance(o, PhysicalRegister) and o.role == "exec" for o in logic[1])
+        return bool(logic and reads_exec and logic[0] is operator.and_)
+
     def _before(self, operand: Operand) -> int:
         """The table of what was computed while the lane was active."""
         if isinstance(operand, Integer) and operand.value in (
@@ -160,7 +166,11 @@ class _WaitingLane:
             follows = (
                 value.definition and is_later(value) and (value.definition.shape.is_phi or self._logic(value))
             )
-            return value.definition.reads if value.definition and follows else []
+            return (
+                value.definition.reads
+                if value.definition and follows and not self._is_masked_out(value)
+                else []
+            )
 
         tables: dict[Value, set[int]] = {value: set() for value in reachable(wanted, sources)}
 
@@ -172,6 +182,8 @@ class _WaitingLane:
         def evaluate(value: Value) -> set[int]:
             if not value.definition or not is_later(value):
                 return {self._before(value)}
+            if self._is_masked_out(value):
+                return {0}
             if value.definition.shape.is_phi:
                 return {table for source in value.definition.reads for table in tables[source]}
             if logic := self._logic(value):

@@ -42,7 +42,16 @@ def _structured(site: Site) -> Action:
     places, instruction, program = machine_places(site), site.instruction, site.program
     block, source = instruction.block, site.inputs[0]
     if site.operation == "end_cf":
-        _wake_step(site, places.bits(source))
+        mask = source.value
+        if site.description.unit == "generic" or instruction.callee:  # Selection will drop such a copy.
+            while (
+                mask
+                and (copy := mask.definition)
+                and copy.block is block
+                and site.machine.is_plain_copy(copy)
+            ):
+                mask = copy.reads[0] if copy.line > (copy.reads[0].definition or copy).line else None
+        _wake_step(site, places.bits(places.of_value(mask) if mask and mask is not source.value else source))
         site.inputs = []
         return nothing
     if site.operation == "break":

@@ -98,7 +98,16 @@ class LlvmModule(IrModule):
         return found
 
     def _closing_brace(self, position: int, header: int) -> int:
-        depth = 1
+        text, depth = self.source.code, 1
+        # Most bodies have no other brace, and no string that could hold this one.
+        end = text.find("}", position, self.end)
+        if (
+            end > 0
+            and text[end - 1] == "\n"
+            and text.find("{", position, end) < 0
+            and text.count('"', position, end) % 2 == 0
+        ):
+            return end
         for token in _BRACE.finditer(self.source.code, position, self.end):
             depth += (token[0] == "{") - (token[0] == "}")
             if not depth:
