@@ -11,7 +11,6 @@ import click
 
 from mirtool.ir.source import InputError, encode
 from mirtool.render import style
-from mirtool.render.diagnostics import diagnostic_text
 from mirtool.render.plain import printable
 
 
@@ -98,6 +97,8 @@ def tell(text: str) -> None:
 
 
 def diagnostic(error: InputError, severity: str) -> str:
+    from mirtool.render.diagnostics import diagnostic_text
+
     return diagnostic_text(error, severity, _paint_for(streams().stderr))
 
 

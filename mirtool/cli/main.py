@@ -1,6 +1,5 @@
 """The `mirtool` command."""
 
-import gc
 import os
 import signal
 import sys
@@ -57,10 +56,6 @@ def run() -> None:
     for name in ("SIGINT", "SIGPIPE"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
-    # The IR is full of reference cycles. We cut those ourselves, so Python need seldom look for any.
-    gc.set_threshold(500_000, 20, 100)
-    # NumPy would start a thread for each core as it loads, for linear algebra that we never do.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         main(prog_name="mirtool")
     except SystemExit as ending:

@@ -8,7 +8,7 @@ from mirtool.ir.operands import Integer
 from mirtool.ir.types import Type
 
 _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
-_ENTRY = re.compile(r"([pifv])[ue]*(\d{0,9})((?::\d{1,9})+)")
+_ENTRY = r"([pifv])[ue]*(\d{0,9})((?::\d{1,9})+)"
 
 
 def align_up(offset: int, alignment: int) -> int:
@@ -21,7 +21,7 @@ class DataLayout:
     def __init__(self, text: str) -> None:
         self.is_big_endian = "E" in text.split("-")
         self._entries: dict[tuple[str, int], list[int]] = {}
-        for entry in filter(None, map(_ENTRY.fullmatch, f"{_DEFAULTS}-{text}".split("-"))):
+        for entry in filter(None, map(re.compile(_ENTRY).fullmatch, f"{_DEFAULTS}-{text}".split("-"))):
             self._entries[entry[1], int(entry[2] or 0)] = [int(field) for field in entry[3][1:].split(":")]
         self.size = cache(self._size)
         self.alignment = cache(self._alignment)

@@ -40,11 +40,14 @@ class Value:
 class Instruction:
     """`results` and `reads` hold the values. All else is decoded from the shape and the words on demand."""
 
-    __slots__ = ("block", "line", "reads", "results", "shape", "words")
+    __slots__ = ("block", "line", "reads", "results", "shape", "text", "words")
 
-    def __init__(self, shape: Shape, words: Words, block: Block, line: int) -> None:
+    def __init__(self, shape: Shape, words: Words, block: Block, line: int, text: str = "") -> None:
         self.shape = shape
         self.words = words
+        self.text = text or shape.template.format(
+            *words
+        )  # As the file has it, on one line and without comments.
         self.block = block
         self.line = line
         self.results: tuple[Value, ...] = ()
@@ -57,11 +60,6 @@ class Instruction:
     @property
     def opcode(self) -> str:
         return self.shape.opcode
-
-    @property
-    def text(self) -> str:
-        """As the file spells it, on one line and without comments."""
-        return self.shape.template.format(*self.words)
 
     @property
     def callee(self) -> str:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from mirtool.ir.layout import data_layout
 from mirtool.ir.module import Parameter, Signature
 from mirtool.ir.types import OPAQUE, Type, integer
 from mirtool.sim import access, addresses, memory, passing
@@ -116,7 +117,7 @@ class Entry:
         parameter = self._signature.parameters[position]
         width = self._target.layout.width(parameter.type)
         if "byref" in parameter.attributes and self._is_kernel and self._segment:
-            if width < 64:
+            if data_layout(self._target.default_layout).width(parameter.type) < 64:
                 raise Unsupported("a short pointer to an argument works only if that lies at a low address")
             return [Bits(width, addresses.KERNEL_SEGMENT + self._segment.offsets[position])]
         if "byval" not in parameter.attributes or self._is_kernel:

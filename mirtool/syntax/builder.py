@@ -17,7 +17,10 @@ def plain_name(name: str) -> str:
 class Values(dict[str, Value]):
     """A value comes into being when it is first named, since a use may precede its definition."""
 
+    has_early_use = False
+
     def __missing__(self, name: str) -> Value:
+        self.has_early_use = True
         value = self[name] = Value(name)
         if name[-1] == '"':
             value = self[name] = self.setdefault(plain_name(name), value)
@@ -38,8 +41,8 @@ class FunctionBuilder:
         self.function.blocks.append(block)
         return block
 
-    def add(self, shape: Shape, words: Words, block: Block, line: int) -> Instruction:
-        instruction = Instruction(shape, words, block, line)
+    def add(self, shape: Shape, words: Words, block: Block, line: int, text: str) -> Instruction:
+        instruction = Instruction(shape, words, block, line, text)
         block.instructions.append(instruction)
         values = self.values
         # Results come first because llc numbers registers in the order that they are named.

@@ -7,11 +7,10 @@ from typing import BinaryIO
 from mirtool.ir.module import Module
 from mirtool.ir.source import MAX_FILE_BYTES, InputError, Source, decode
 from mirtool.syntax.landmarks import BLOCK_LABEL, BODY, DEFINE, DUMP, FIRST_BLOCK, at_line_starts
-from mirtool.syntax.llvm.demangled import with_quoted_names
 from mirtool.syntax.llvm.module import LlvmModule
 
 _CHUNK = 1 << 20
-_BANNER = re.compile(r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)")
+_BANNER = r"[#;/ \t]*+(?:\*\*\* IR Dump (.*) \*\*\*|-+// (?:IR Dump )?(.*) //-)"
 _HEADINGS = ("source_filename", "target triple", "target datalayout")
 _IR_BRANCH = re.compile(r"br (?:label|i1) ")  # Blocks of LLVM IR may be called bb.1 too.
 _DUMP_START = "# Machine code for"
@@ -73,7 +72,10 @@ def source_from_bytes(data: bytes, name: str) -> Source:
 
 def source_from_text(text: str, name: str) -> Source:
     source = Source(text, name)
-    source.text = with_quoted_names(source.text)
+    if "::" in text or ")(" in text:
+        from mirtool.syntax.llvm.demangled import with_quoted_names
+
+        source.text = with_quoted_names(source.text)
     return source
 
 
@@ -151,7 +153,7 @@ def _later_modules(text: str, start: int, end: int) -> Iterator[int]:
 
 def _banners(text: str) -> Iterator[re.Match[str]]:
     for mention in re.finditer(r" Dump .*", text):
-        if banner := _BANNER.match(text, text.rfind("\n", 0, mention.start()) + 1):
+        if banner := re.compile(_BANNER).match(text, text.rfind("\n", 0, mention.start()) + 1):
             yield banner
 
 

@@ -3,11 +3,13 @@
 One regex pass takes every name, number, string and comment (the *words*) out of a body and leaves a
 stand-in of the same kind. `%sum = add i32 %x, 7` becomes `%0 = add i32 %0, 0`, which is still valid
 input, so the grammar stays the only definition of the syntax. Few masked statements are distinct.
+Many statements also recur word for word, in libraries and in logs, and those are not even masked again.
 """
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,7 +20,9 @@ from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import MAX_NESTING, InputError, Source
 from mirtool.syntax.grammar import load_parser
 
-_MAX_REMEMBERED = 200_000
+_MAX_REMEMBERED = 50_000
+_LARGE = 1 << 21  # In a smaller file, too few statements recur to pay for their memory.
+_APART = "\n\x01\n"  # No word reaches across this, unless a string is left open.
 _MAX_WRAPPED_LINES = 32
 _OPENING, _CLOSING = "([{<", ")]}>"
 
@@ -41,6 +45,13 @@ class Chunk(NamedTuple):
     shapes: tuple[Shape, ...]
     word_count: int
     line_count: int
+    is_plain: bool  # It has one statement on one line, and no comment.
+
+
+# A piece of the text between two breaks: its shapes, its words, its number of lines, and itself if it is
+# just one statement.
+Piece = tuple[tuple[Shape, ...], Words, int, str]
+Statement = tuple[Shape, Words, int, str]  # With its line, and with its text if that is at hand.
 
 
 class StandIns(dict[str, str]):
@@ -81,6 +92,7 @@ class ShapeReader:
         self._stand_ins = StandIns(self.stand_ins(), self.terminals["NUMBER"])
         self.word_pattern = self._stand_ins.pattern
         self._chunks: dict[str, Chunk] = {}
+        self._pieces: dict[str, Piece] = {}
         self._text = ""
         self._words: list[tuple[int, int]] = []
         self._word_ends: list[int] = []
@@ -89,7 +101,7 @@ class ShapeReader:
         """The pattern and stand-in of each kind of word but numbers. A stand-in keeps the word's sigil."""
         raise NotImplementedError
 
-    def split(self, masked: str) -> list[str]:
+    def split(self, body: str) -> list[str]:
         """Cut a body at the line breaks that lie between statements."""
         raise NotImplementedError
 
@@ -102,38 +114,57 @@ class ShapeReader:
 
     def statements(
         self, source: Source, start: int, text: str, *, whole: bool = False
-    ) -> Iterator[tuple[Shape, Words, int]]:
-        """The shape, words and line of each statement in `text`, which stands at `start` in the file."""
-        if len(self._stand_ins) > _MAX_REMEMBERED or len(self._chunks) > _MAX_REMEMBERED:
-            self._stand_ins.clear()
-            self._chunks.clear()
-        body, words = self.mask("\n" + text)
-        chunks = self._chunks
-        taken, line = 0, source.line_at(start)
-        pieces = iter([body[1:]] if whole else self.split(body[1:]))
-        for masked in pieces:
-            try:
-                shapes, word_count, line_count = chunks.get(masked) or self._parse_new(masked, pieces)
-            except Malformed as fault:
-                raise self._locate(fault, words[taken:], source, start, line) from None
-            own = words[taken : taken + word_count]
+    ) -> Iterator[Statement]:
+        """Those in `text`, which stands at `start` in the file."""
+        pieces, line = [text] if whole else self.split(text), source.line_at(start)
+        known, following = self._learn(pieces, len(source.text) > _LARGE), iter(pieces)
+        for piece in following:
+            shapes, words, line_count, spelled = known.get(piece) or self._read(
+                piece, following, source, start, line
+            )
             for shape in shapes:
-                yield shape, own, line
-            taken += word_count
+                yield shape, words, line, spelled
             line += line_count
 
-    def _parse_new(self, masked: str, following: Iterator[str]) -> Chunk:
-        """Where `split` has cut a statement short, it takes pieces from `following` until that is whole."""
-        for _ in range(_MAX_WRAPPED_LINES):
+    def _learn(self, pieces: list[str], remembers: bool) -> dict[str, Piece]:
+        """Mask all that are new in one pass. It stops at the first that is not whole by itself."""
+        if len(self._pieces) > _MAX_REMEMBERED:
+            self._pieces = {}
+        if len(self._chunks) + len(self._stand_ins) > 4 * _MAX_REMEMBERED:
+            self._stand_ins.clear()
+            self._chunks.clear()
+        known, chunks, taken = self._pieces if remembers else {}, self._chunks, 0
+        if new := [piece for piece in pieces if piece not in known] if known else pieces:
+            body, words = self.mask("\n" + _APART.join(new))
+            masked = body[1:].split(_APART)
+            with suppress(Malformed):
+                for piece, own in zip(new, masked if len(masked) == len(new) else (), strict=False):
+                    shapes, word_count, line_count, is_plain = chunks.get(own) or self._chunk(own)
+                    spelled = piece.strip() if is_plain else ""
+                    known[piece] = shapes, words[taken : (taken := taken + word_count)], line_count, spelled
+        return known
+
+    def _chunk(self, masked: str) -> Chunk:
+        if masked not in self._chunks:
+            self._chunks[masked] = self.parse(masked)
+        return self._chunks[masked]
+
+    def _read(self, piece: str, following: Iterator[str], source: Source, start: int, line: int) -> Piece:
+        """Where `split` has cut a statement short, it takes more from `following` until that is whole."""
+        for rest in reversed(range(_MAX_WRAPPED_LINES)):
+            masked, words = self.mask("\n" + piece)
             try:
-                chunk = self._chunks[masked] = self._chunks.get(masked) or self.parse(masked)
-                return chunk
-            except Unfinished as fault:
-                unfinished, piece = fault, next(following, None)
-                if not self.wraps_lines or piece is None or self._cannot_continue(masked, piece):
-                    raise
-                masked += "\n" + piece
-        raise unfinished
+                shapes, _, line_count, _ = self._chunk(masked[1:])
+                return shapes, words, line_count, ""
+            except Malformed as fault:
+                trouble, spans = fault, self._words
+                is_in_string = '"' in masked.replace("\n", "").replace('""', "")
+                can_wrap = self.wraps_lines and rest and (is_in_string or isinstance(fault, Unfinished))
+            more = next(following, None) if can_wrap else None
+            if more is None or (not is_in_string and self._cannot_continue(masked[1:], more)):
+                break
+            piece += "\n" + more
+        raise _located(trouble, zip(spans, words, strict=False), source, start, line)
 
     def _cannot_continue(self, masked: str, piece: str) -> bool:
         try:
@@ -158,7 +189,10 @@ class ShapeReader:
         ends = [start for _, start in found[1:]] + [len(text)]
         for (shape, start), end in zip(found, ends, strict=False):
             shape.template = self.template(start, end)
-        return Chunk(tuple(shape for shape, _ in found), len(self._words), text.count("\n"))
+        shapes, stripped = tuple(shape for shape, _ in found), text.strip()
+        words = (text[start:end] for start, end in self._words)
+        is_plain = len(shapes) == 1 and "\n" not in stripped and shapes[0].template.format(*words) == stripped
+        return Chunk(shapes, len(self._words), text.count("\n"), is_plain)
 
     def describe(self, error: UnexpectedToken) -> Malformed:
         if error.token.type == "$END":
@@ -171,8 +205,10 @@ class ShapeReader:
 
     def template(self, start: int, end: int) -> str:
         """A stretch of the chunk on one line, without its comments."""
-        pieces = []
-        for slot in range(bisect_right(self._word_ends, start), len(self._words)):
+        pieces, first = [], bisect_right(self._word_ends, start)
+        if first < len(self._words) and self._words[first] == (start, end) and self._text[start] != ";":
+            return f"{{{first}}}"
+        for slot in range(first, len(self._words)):
             word_start, word_end = self._words[slot]
             if word_end > end:
                 break
@@ -184,17 +220,21 @@ class ShapeReader:
         joined = "".join(pieces).strip()
         return " ".join(filter(None, map(str.strip, joined.split("\n")))) if "\n" in joined else joined
 
-    def _locate(self, fault: Malformed, words: Words, source: Source, start: int, line: int) -> InputError:
-        """Carry an error from the masked text back to the user's own."""
-        offset = start
-        for _ in range(line - source.line_at(start)):
-            offset = source.text.index("\n", offset) + 1
-        offset += fault.offset - 1
-        for (word_start, word_end), word in zip(self._words, words, strict=False):
-            if word_end <= fault.offset:
-                offset += len(word) - (word_end - word_start)
-        culprit = re.compile(r"[%@!$#]?[-\w.]{1,60}|\S|").match(source.text, offset)
-        return source.error_at(offset, fault.message.replace("{}", culprit[0] if culprit else ""))
+
+def _located(
+    fault: Malformed, words: Iterable[tuple[tuple[int, int], str]], source: Source, start: int, line: int
+) -> InputError:
+    """Carry an error from the masked text back to the user's own. Each word comes with its stand-in's
+    span."""
+    offset = start
+    for _ in range(line - source.line_at(start)):
+        offset = source.text.index("\n", offset) + 1
+    offset += fault.offset - 1
+    for (word_start, word_end), word in words:
+        if word_end <= fault.offset:
+            offset += len(word) - (word_end - word_start)
+    culprit = re.compile(r"[%@!$#]?[-\w.]{1,60}|\S|").match(source.text, offset)
+    return source.error_at(offset, fault.message.replace("{}", culprit[0] if culprit else ""))
 
 
 def _escape(text: str) -> str:

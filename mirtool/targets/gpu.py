@@ -31,6 +31,14 @@ class _MayHaveRule(dict[str, bool]):
 _may_have_rule = cache(_MayHaveRule)
 
 
+@cache
+def _callee_may(describe: Callable[[str], Description]) -> _MayHaveRule:
+    """By the word that names it. Most calls are of intrinsics that have none."""
+    return _MayHaveRule(
+        lambda word: describe(word[1:]) if word.startswith("@llvm.") else Description("", "call")
+    )
+
+
 class GpuTarget(Target):
     kernel_conventions: ClassVar[tuple[str, ...]] = ()
     shared_address_spaces: frozenset[int] = frozenset()  # Where one address means one place to all lanes.
@@ -60,11 +68,15 @@ class GpuTarget(Target):
         return rules.CALLED_KERNEL if self.is_called_kernel else rules.KERNEL_ARGUMENT
 
     def rules(self) -> Iterator[tuple[Instruction, Rule]]:
-        may_have_rule = _may_have_rule(self.describe_opcode)
+        may_have_rule, callee_may = _may_have_rule(self.describe_opcode), _callee_may(self.describe_intrinsic)
         for block in self.function.blocks:
             for instruction in block.instructions:
-                if may_have_rule[instruction.shape.opcode] and (rule := self.rule(instruction)):
-                    yield instruction, rule
+                if may_have_rule[instruction.shape.opcode]:
+                    callee = instruction.shape.callee
+                    if (not callee or callee_may[instruction.words[callee.slot]]) and (
+                        rule := self.rule(instruction)
+                    ):
+                        yield instruction, rule
 
     def rule(self, instruction: Instruction) -> Rule | None:
         shape, description = instruction.shape, self.describe(instruction)

@@ -27,7 +27,7 @@ _WEAK_CLUES = {
     "nvptx64": r"!nvvm\.",
     "spirv": r"spir_(?:kernel|func)\b",
 }
-_ENTRY_POINT = re.compile(r"(?:amdgpu|ptx|spir)_kernel|amdgpu_[vlhegpc]s|hlsl\.numthreads")
+_ENTRY_POINT = r"(?:amdgpu|ptx|spir)_kernel|amdgpu_[vlhegpc]s|hlsl\.numthreads"
 _HINT = "pass --mtriple with amdgcn, nvptx64, spirv or a CPU"
 
 
@@ -40,7 +40,7 @@ def machine_target() -> "type[MachineTarget]":
 
 def is_entry_point(definition: Definition) -> bool:
     """Whether it is a kernel or a shader of any target."""
-    return any(map(_ENTRY_POINT.fullmatch, definition.signature.attributes))
+    return any(map(re.compile(_ENTRY_POINT).fullmatch, definition.signature.attributes))
 
 
 def target_for(function: Function, options: TargetOptions) -> Target:
@@ -51,7 +51,9 @@ def target_for(function: Function, options: TargetOptions) -> Target:
             if function.is_machine or options.cpu.startswith("gfx")
             else _guess(function.definition.module)
         )
-    elif not options.triple and re.fullmatch(_CPUS, triple.partition("-")[0]):
+    elif not (options.triple or triple.startswith(("amdg", "nvptx"))) and re.fullmatch(
+        _CPUS, triple.partition("-")[0]
+    ):
         # A kernel that was pasted beside a host's module is not the host's code.
         definition = function.definition
         clues = _with_clues(_STRONG_CLUES, function.source.code[definition.start : definition.end])

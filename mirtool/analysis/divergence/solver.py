@@ -54,6 +54,7 @@ class Solver:
         self.reached: set[Value] = set()
         self.new_values: list[Value] = []
         self.new_branches: list[Block] = []
+        self.special: set[Instruction] = set()  # Those of which `mark` makes an exception.
         self.joined: set[Block] = set()
         self.uniform_results: dict[Instruction, tuple[int, ...]] = {}
         self.steered: dict[Value, list[Instruction]] = {}
@@ -90,10 +91,12 @@ class Solver:
         for instruction, rule in self.target.rules():
             if not rule.divergent:
                 self.result.always_uniform[instruction] = rule
+                self.special.add(instruction)
             elif self.cautious or rule.rank is not Rank.CAUTIOUS:
                 sources.setdefault(rule.rank, []).append((instruction, rule))
                 if rule.rank is Rank.BY_CONTROL:
                     self.uniform_results[instruction] = rule.uniform_results
+                    self.special.add(instruction)
                     for condition in steering_conditions(instruction, self.target):
                         self.steered.setdefault(condition, []).append(instruction)
         return sources
@@ -132,14 +135,20 @@ class Solver:
 
     def follow_values(self) -> None:
         """Data dependence."""
-        causes, scalars, steered, mark = self.result.causes, self.scalars, self.steered, self.mark
-        for value in self.new_values:  # The list grows as we walk it. Nearest first keeps chains short.
+        causes, scalars, steered, values = self.result.causes, self.scalars, self.steered, self.new_values
+        special = self.special
+        for value in values:  # The list grows as we walk it. Nearest first keeps chains short.
             for user in value.users:
-                if user not in causes and (value not in scalars or self.target.reads_lane_bits(user, value)):
-                    mark(user, value)
+                if user in causes or (value in scalars and not self.target.reads_lane_bits(user, value)):
+                    continue
+                if user.shape.is_terminator or user in special:
+                    self.mark(user, value)
+                else:  # What `mark` would do. This is the hottest loop of the analysis.
+                    causes[user] = value
+                    values += user.results
             if steered and value in steered:
                 for branch in steered.pop(value):
-                    mark(branch, value if value in branch.reads else SteeredBy(value))
+                    self.mark(branch, value if value in branch.reads else SteeredBy(value))
         self.reached.update(self.new_values)
         self.new_values.clear()
 

@@ -84,12 +84,18 @@ class Levels(Uniformity):
         return found
 
 
+class _Everything(set[Instruction]):
+    def __contains__(self, _: object) -> bool:
+        return True
+
+
 class _Solver(Solver):
     result: Levels
 
     def __init__(self, body: Body) -> None:
         super().__init__(Levels(body), cautious=True)
         self._held: list[tuple[Instruction, Cause]] | None = []  # These wait for the turn of the waves.
+        self.special = _Everything()
 
     def mark(self, instruction: Instruction, cause: Cause) -> None:
         if type(instruction) is Node and instruction.role == "one lane" and self._held is not None:

@@ -6,6 +6,7 @@ from mirtool.ir.model import Block, Function
 from mirtool.ir.module import Definition
 from mirtool.ir.shape import Shape, Words
 from mirtool.syntax.builder import FunctionBuilder
+from mirtool.syntax.shapes import Statement
 
 
 class LlvmBuilder(FunctionBuilder):
@@ -21,11 +22,12 @@ class LlvmBuilder(FunctionBuilder):
             self._saw(name[1:])
             self.values[name].declared_type = definition.module.resolve(parameter.type, words)
             self.function.arguments.append(self.values[name])
+        self.values.has_early_use = False
 
-    def build(self, statements: Iterable[tuple[Shape, Words, int]], last_line: int) -> Function:
+    def build(self, statements: Iterable[Statement], last_line: int) -> Function:
         block: Block | None = None
         add = self.add
-        for shape, words, line in statements:
+        for shape, words, line, text in statements:
             if shape.role != "instruction":
                 if shape.role in ("global", "type"):
                     raise self.source.error_on(line, "this cannot stand inside a function")
@@ -43,7 +45,7 @@ class LlvmBuilder(FunctionBuilder):
                 block = self.start_block(name, name, line)
             if shape.written and shape.written[0].slot < 0:
                 words = (*words, "%" + self._next_number())
-            add(shape, words, block, line)
+            add(shape, words, block, line, text)
             if shape.is_terminator:
                 block = None
         self._check_ended(block, last_line)
@@ -52,7 +54,8 @@ class LlvmBuilder(FunctionBuilder):
         self._link_blocks()
         for source in self.function.entry.predecessors:
             raise source.instructions[-1].error("nothing may branch to the entry block")
-        self._check_definitions()
+        if self.values.has_early_use or any(argument.definition for argument in self.function.arguments):
+            self._check_definitions()
         return self.function
 
     def _check_ended(self, block: Block | None, line: int) -> None:

@@ -15,12 +15,10 @@ from mirtool.syntax.literals import literal
 from mirtool.syntax.llvm.types import TypeRules, pointee
 
 LONG = 4000
-_LONG_LINE = re.compile(rf"\n[^\n]{{{LONG}}}.*")
-_BRACKET = re.compile(r'"[^"]*+"|;.*|[][<>]')
+_LONG_LINE = rf"\n[^\n]{{{LONG}}}.*"
+_BRACKET = r'"[^"]*+"|;.*|[][<>]'
 # What else stands in such brackets: a type, a packed struct, operand bundles, a phi's input, or blocks.
-_NOT_ELEMENTS = re.compile(
-    r'.\s*(?:\d++\s*x\b|vscale\b|[{"]|.*(?:\blabel %|,\s*%(?:"[^"]*+"|[^\s,]+)\s*\]$))'
-)
+_NOT_ELEMENTS = r'.\s*(?:\d++\s*x\b|vscale\b|[{"]|.*(?:\blabel %|,\s*%(?:"[^"]*+"|[^\s,]+)\s*\]$))'
 
 
 class Compound(NamedTuple):
@@ -31,14 +29,14 @@ class Compound(NamedTuple):
 
 def long_aggregates(text: str) -> Iterator[tuple[int, int]]:
     """Where the outermost vectors and arrays of thousands of elements lie."""
-    for line in _LONG_LINE.finditer(text):
+    for line in re.compile(_LONG_LINE).finditer(text):
         opened, found = [], list[tuple[int, int]]()
-        for bracket in _BRACKET.finditer(text, *line.span()):
+        for bracket in re.compile(_BRACKET).finditer(text, *line.span()):
             if bracket[0] in "[<":
                 opened.append(bracket.start())
             elif bracket[0] in "]>" and opened:
                 start, end = opened.pop(), bracket.end()
-                if end - start > LONG and not _NOT_ELEMENTS.match(text, start, end):
+                if end - start > LONG and not re.compile(_NOT_ELEMENTS).match(text, start, end):
                     while found and found[-1][0] > start:
                         found.pop()
                     found.append((start, end))
@@ -84,7 +82,9 @@ class ConstantRules(TypeRules):
 
     def _long_aggregate(self, word: str, type: Type, module: Module) -> Constant:
         text = f"ret {{}} {{ {word[1:-1]} }}"
-        ((shape, words, _),) = self.statements(module.source, module.source.code.find(word), text, whole=True)
+        ((shape, words, _, _),) = self.statements(
+            module.source, module.source.code.find(word), text, whole=True
+        )
         return _decoded(shape.operands[0]._replace(type=type), words, module)
 
     def aggregate(self, parts: list[Any]) -> Compound:

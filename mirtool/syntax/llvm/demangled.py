@@ -14,8 +14,6 @@ _VARIABLE = r'@(?![-\w$.]++\s*=)([^"=\n]+) = '
 
 def with_quoted_names(text: str) -> str:
     """It is then valid, and has the same lines."""
-    if "::" not in text and ")(" not in text:
-        return text
     names = {
         function or variable
         for function, variable in re.findall(rf"\n(?:{_FUNCTION}|{_VARIABLE})", f"\n{text}")

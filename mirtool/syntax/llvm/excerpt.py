@@ -19,6 +19,7 @@ from mirtool.ir.types import OPAQUE, Type
 from mirtool.syntax.landmarks import DEFINE, at_line_starts
 from mirtool.syntax.llvm.module import LlvmDefinition, LlvmModule
 from mirtool.syntax.llvm.shapes import llvm_shapes
+from mirtool.syntax.shapes import Statement
 
 _PARAGRAPH = re.compile(r"(?:.+\n?)+")
 _LABEL = re.compile(r'^(?:[-\w$.]++|"[^"\n]*+")(?=:)', re.M)
@@ -154,7 +155,7 @@ class _Blocks(LlvmDefinition):
         text = self.module.source.text
         return "\n".join([text[self._headed.start : self._headed.body], *(text[a:b] for a, b in self._spans)])
 
-    def statements(self) -> Iterator[tuple[Shape, Words, int]]:
+    def statements(self) -> Iterator[Statement]:
         source = self.module.source
         for start, end in self._spans:
             yield from llvm_shapes().statements(source, start, source.code[start:end])

@@ -45,8 +45,6 @@ class Metadata:
     @cached_property
     def annotated_kernels(self) -> set[str]:
         """Before LLVM 20, NVPTX marked its kernels with `!nvvm.annotations`."""
-        if self._text.find("!nvvm.annotations", *self._span) < 0:
-            return set()
         kernels = set()
         for node in re.findall(r"!\d+", self._nodes.get("!nvvm.annotations", "")):
             text = self._nodes.get(node, "")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import (
@@ -20,9 +21,12 @@ from mirtool.ir.source import unquote
 from mirtool.ir.types import Type
 from mirtool.syntax.landmarks import DEFINE, at_line_starts, starts_line
 from mirtool.syntax.llvm.body import LlvmBuilder
-from mirtool.syntax.llvm.metadata import Metadata
 from mirtool.syntax.llvm.shapes import llvm_shapes
-from mirtool.syntax.llvm.symbols import Symbols
+
+if TYPE_CHECKING:
+    from mirtool.syntax.llvm.metadata import Metadata
+    from mirtool.syntax.llvm.symbols import Symbols
+from mirtool.syntax.shapes import Statement
 
 _NAME = r'@("[^"\n]*+"|[^\s(",]++)'
 # The brace that opens the body is the first one that a type does not follow.
@@ -34,29 +38,29 @@ _SKIPPED = r'"[^"\n]*+"|;.*'
 _HEADER = re.compile(
     rf'(?>(?:[^@";]++|{_SKIPPED})*){_NAME}(?>(?:[^{{";]++|{_SKIPPED}|\{{(?={_TYPE_AHEAD}))*)\{{'
 )
-_BRACE = re.compile(r'\{|\}|"[^"]*+"|;.*')
+_BRACE = r'\{|\}|"[^"]*+"|;.*'
 _STRAY_TERMINATOR = re.compile(r"\n[ \t]*+(ret |br (?:label|i1) |unreachable\s)")
-_OPEN_GROUP = re.compile(r"attributes\s++#\d*+[^}]*+")
+_OPEN_GROUP = r"attributes\s++#\d*+[^}]*+"
 _ATTRIBUTE = re.compile(
     r'"([^"]*+)"(?:\s*=\s*"([^"]*+)")?'
     r"|(#?\w++)(?:\(((?>(?:[^()]|\([^()]*+\))*))\)|(?:=|(?<=align)\s++)(\d++))?"
 )
-_CALLEE = re.compile(
-    rf"{_NAME}(?=\s*\(| to .*\*\)\()|{_SKIPPED}"
-)  # The second form is a cast of a typed pointer.
+_CALLEE = rf"{_NAME}(?=\s*\(| to .*\*\)\()|{_SKIPPED}"  # The second form is a cast of a typed pointer.
 # The lists of what a linker has to keep, and metadata, call nothing.
-_ADDRESS = re.compile(
-    rf"\n(?:!|@llvm\.(?:compiler\.)?used).*|{_SKIPPED}|@(\"[^\"\n]*+\"|[-\w$.]++)(?!\s*[(=])"
-)
+_ADDRESS = rf"\n(?:!|@llvm\.(?:compiler\.)?used).*|{_SKIPPED}|@(\"[^\"\n]*+\"|[-\w$.]++)(?!\s*[(=])"
 
 
 class LlvmModule(IrModule):
     @cached_property
-    def metadata(self) -> Metadata:
+    def metadata(self) -> "Metadata":
+        from mirtool.syntax.llvm.metadata import Metadata  # Start-up is most of the time on a small file.
+
         return Metadata(self.source.code, self.start, self.end)
 
     @cached_property
-    def _symbols(self) -> Symbols:
+    def _symbols(self) -> "Symbols":
+        from mirtool.syntax.llvm.symbols import Symbols
+
         return Symbols(self)
 
     def definitions(self) -> Sequence["LlvmDefinition"]:
@@ -93,7 +97,7 @@ class LlvmModule(IrModule):
         if found:
             self._check_no_code(outside_from, self.end)
             group = text.rfind("\nattributes ", outside_from, self.end) + 1
-            if group and _OPEN_GROUP.fullmatch(text, group, self.end):
+            if group and re.compile(_OPEN_GROUP).fullmatch(text, group, self.end):
                 raise self.source.error_at(group, "these attributes have no closing '}'", _CUT_SHORT)
         return found
 
@@ -108,7 +112,7 @@ class LlvmModule(IrModule):
             and text.count('"', position, end) % 2 == 0
         ):
             return end
-        for token in _BRACE.finditer(self.source.code, position, self.end):
+        for token in re.compile(_BRACE).finditer(self.source.code, position, self.end):
             depth += (token[0] == "{") - (token[0] == "}")
             if not depth:
                 return token.start()
@@ -151,7 +155,7 @@ class LlvmModule(IrModule):
             return self._by_name[name].signature if name in self._by_name else None
         # A declaration is a definition's header, but for its keyword and where its metadata stands.
         text = re.sub(r"^declare(?:\s+![\w.]+\s+!\d+)*", "define ", line[0])
-        ((shape, words, _),) = llvm_shapes().statements(self.source, line.start(), text, whole=True)
+        ((shape, words, _, _),) = llvm_shapes().statements(self.source, line.start(), text, whole=True)
         return self.signature_of(shape, words)
 
     def signature_of(self, header: Shape, words: Words) -> Signature:
@@ -202,7 +206,7 @@ class LlvmModule(IrModule):
 
     @cached_property
     def _callees(self) -> set[str]:
-        found = (_CALLEE.findall(self.source.code, d.body, d.end) for d in self._definitions)
+        found = (re.compile(_CALLEE).findall(self.source.code, d.body, d.end) for d in self._definitions)
         return {unquote(name) for names in found for name in set(names) if name}
 
     def is_address_taken(self, name: str) -> bool:
@@ -210,7 +214,11 @@ class LlvmModule(IrModule):
 
     @cached_property
     def _addresses(self) -> set[str]:
-        return {unquote(name) for name in _ADDRESS.findall(self.source.code, self.start, self.end) if name}
+        return {
+            unquote(name)
+            for name in re.compile(_ADDRESS).findall(self.source.code, self.start, self.end)
+            if name
+        }
 
     def named_type(self, name: str) -> Type:
         return self._symbols.named_type(name)
@@ -255,13 +263,16 @@ class LlvmDefinition(Definition):
     def header(self) -> tuple[Shape, Words]:
         source = self.module.source
         text = source.code[self.start : self.body - 1]
-        ((shape, words, _),) = llvm_shapes().statements(source, self.start, text, whole=True)
+        ((shape, words, _, _),) = llvm_shapes().statements(source, self.start, text, whole=True)
         return shape, words
 
     @cached_property
     def signature(self) -> Signature:
         signature = self.module.completed(self.name, self.module.signature_of(*self.header))
-        if self.spelling in self.module.metadata.annotated_kernels:
+        if (
+            self.module.mentions("!nvvm.annotations")
+            and self.spelling in self.module.metadata.annotated_kernels
+        ):
             return signature._replace(attributes={**signature.attributes, "ptx_kernel": ""})
         return signature
 
@@ -274,7 +285,7 @@ class LlvmDefinition(Definition):
     def variable_names(self) -> Mapping[str, str]:
         return self.module.metadata.variable_names(self.body, self.end)
 
-    def statements(self) -> Iterator[tuple[Shape, Words, int]]:
+    def statements(self) -> Iterator[Statement]:
         source = self.module.source
         return llvm_shapes().statements(source, self.body, source.code[self.body : self.end])
 

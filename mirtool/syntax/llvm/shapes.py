@@ -35,7 +35,7 @@ _CONTINUES = "|".join(
     ]
 )
 _BREAK = (
-    r"\n(?<!tail\n)(?=[ \t]*+(?:%0\s*=|0:|#dbg_"
+    r'\n(?<!tail\n)(?=[ \t]*+(?:%(?:"[^"\n]*+"|[^\s=,]++)\s*=|(?:"[^"\n]*+"|[^\s:;"]++):|#dbg_'
     rf"|(?!(?:{_CONTINUES})\b)[A-Za-z_]\w*+(?![ \t]*(?:inbounds )?[(,\])])))"
 )
 
@@ -60,8 +60,8 @@ class LlvmShapes(ConstantRules):
             rf"\n[ \t]*+{terminal['LABEL']}": "\n0:",
         }
 
-    def split(self, masked: str) -> list[str]:
-        return self._break.split(masked)
+    def split(self, body: str) -> list[str]:
+        return self._break.split(body)
 
     def describe(self, error: UnexpectedToken) -> Malformed:
         if error.token.type.startswith("WORD") and "UNREACHABLE" in error.expected:

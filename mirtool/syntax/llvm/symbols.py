@@ -44,7 +44,7 @@ class Symbols:
         return code[start : following.start() if following else end]
 
     def _parse(self, start: int, text: str) -> tuple[Shape, Words]:
-        (shape, words, _), *_ = llvm_shapes().statements(self._module.source, start, text, whole=True)
+        (shape, words, _, _), *_ = llvm_shapes().statements(self._module.source, start, text, whole=True)
         return shape, words
 
     def parse_type(self, start: int, text: str) -> Type:

@@ -9,6 +9,7 @@ from mirtool.ir.module import Definition
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.types import OPAQUE
 from mirtool.syntax.builder import FunctionBuilder
+from mirtool.syntax.shapes import Statement
 from mirtool.targets.select import machine_target
 
 _NOT_SSA = "only cycles can do without it; stop llc earlier, as with -stop-before=machine-sink"
@@ -27,9 +28,9 @@ class MirBuilder(FunctionBuilder):
             message = f"{definition.name} is not in SSA form"
             self.function.not_ssa = self.source.error_on(definition.line, message, hint=_NOT_SSA)
 
-    def build(self, statements: Iterable[tuple[Shape, Words, int]]) -> Function:
+    def build(self, statements: Iterable[Statement]) -> Function:
         block: Block | None = None
-        for shape, words, line in statements:
+        for shape, words, line, text in statements:
             if shape.role == "label":
                 label = shape.template.format(*words)
                 label = label.rpartition(":")[0].strip()
@@ -42,7 +43,7 @@ class MirBuilder(FunctionBuilder):
                 listed = self.function.live_ins.setdefault(block, [])
                 listed += [operand.register for operand in shape.operands if operand.register]
             else:
-                instruction = self.add(shape, words, block, line)
+                instruction = self.add(shape, words, block, line, text)
                 for result in shape.written:
                     if result.subregister:
                         self._not_ssa(instruction, f"only a part of {words[result.slot]} is written here")

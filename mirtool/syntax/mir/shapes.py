@@ -38,8 +38,8 @@ class MirShapes(ShapeReader):
             rf"\n{terminal['SLOT_INDEX']}": "\n0B",
         }
 
-    def split(self, masked: str) -> list[str]:
-        return masked.split("\n")
+    def split(self, body: str) -> list[str]:
+        return body.split("\n")
 
     # Statements
 

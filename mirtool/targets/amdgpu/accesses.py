@@ -5,19 +5,17 @@ import re
 from mirtool.targets.description import Access
 
 _SIZES = {"BYTE": 8, "SHORT": 16, "DWORD": 32}
-_PLAIN = re.compile(
+_PLAIN = (
     r"(?:S_|G_AMDGPU_(?:S_)?)?(?:GLOBAL_|FLAT_|SCRATCH_|BUFFER_|DS_)?(?P<kind>LOAD|STORE|READ|WRITE)"
     r"(?P<pair>2(?P<far>ST64)?)?"
     r"(?:_(?P<sign>[SU]?)(?P<word>BYTE|SHORT|DWORD)(?:X(?P<count>\d+))?|_(?P<letter>[BIU])(?P<bits>\d+))?"
     r"(?P<half>_D16(?:_HI)?)?(?P<rest>.*)"
 )
-_ATOMIC = re.compile(
+_ATOMIC = (
     r"(?:(?:G_AMDGPU_)?(?:GLOBAL|FLAT|BUFFER)_ATOMIC|DS)_(?P<pair>PK_)?(?P<name>COND_SUB|SUB_CLAMP|[A-Z]+)(?:_RTN)?"
     r"(?:_(?P<letter>BF|[BFIU])(?P<bits>\d+))?(?P<double>_X2)?(?P<rest>.*)"
 )
-_ADDRESSING = re.compile(
-    r"(?:_(?:SADDR|SVS|ST|OFFSET|OFFEN|IDXEN|BOTHEN|ADDR64|VBUFFER|IMM|SGPR|RTN|[a-z][a-z0-9]*))*"
-)
+_ADDRESSING = r"(?:_(?:SADDR|SVS|ST|OFFSET|OFFEN|IDXEN|BOTHEN|ADDR64|VBUFFER|IMM|SGPR|RTN|[a-z][a-z0-9]*))*"
 _UPDATES = {
     **{name: name.lower() for name in ("ADD", "SUB", "AND", "OR", "XOR", "SMIN", "SMAX", "UMIN", "UMAX")},
     **{"SWAP": "xchg", "WRXCHG": "xchg", "INC": "uinc_wrap", "DEC": "udec_wrap", "COND_SUB": "usub_cond"},
@@ -31,7 +29,7 @@ _UPDATES = {
 def access_of(opcode: str) -> Access | None:
     """None for those that do more than move bytes, such as a load with a format."""
     is_generic = opcode.startswith("G_")
-    if (found := _PLAIN.fullmatch(opcode)) and _ADDRESSING.fullmatch(found["rest"]):
+    if (found := re.compile(_PLAIN).fullmatch(opcode)) and re.compile(_ADDRESSING).fullmatch(found["rest"]):
         bits = int(found["bits"] or _SIZES.get(found["word"], 0) * int(found["count"] or 1))
         if bits or is_generic:
             return Access(
@@ -42,7 +40,7 @@ def access_of(opcode: str) -> Access | None:
                 pair_stride=bits // 8 * (64 if found["far"] else 1) if found["pair"] else 0,
                 modes=frozenset(found["rest"].split("_")),
             )
-    if (found := _ATOMIC.fullmatch(opcode)) and _ADDRESSING.fullmatch(found["rest"]):
+    if (found := re.compile(_ATOMIC).fullmatch(opcode)) and re.compile(_ADDRESSING).fullmatch(found["rest"]):
         name, letter = found["name"], found["letter"] or ""
         operation = _UPDATES.get(f"{name}_{letter}") or _UPDATES.get(name)
         bits = 32 if found["pair"] else 64 if found["double"] else int(found["bits"] or 32 * (not is_generic))
