@@ -20,10 +20,12 @@ import bench_inputs
 
 import mirtool
 from mirtool import api
+from mirtool.validate.kernels import generator, writer
 
 MIRTOOL = str(Path(sys.executable).with_name("mirtool"))
 LOWERING = "-run-pass=amdgpu-global-isel-divergence-lowering"
-PARTS = ("llvm", "growth", "inspect", "fuzz")
+PARTS = ("llvm", "simulator", "growth", "inspect", "fuzz")
+JUDGING = ("lint", "verify", "bisect")
 Command = list[str | Path]
 
 # What the Python API does for each command. `f` is a function of the file.
@@ -35,6 +37,7 @@ API = {
     "inspect": "api.inspect(file)",
     "lint": "api.lint(f)",
     "safe-to-sink": "api.sink_candidates(f)",
+    "pairs": "for a, b in api.pairs((file), api.read(sys.argv[2])): api.verify(a.parse(), b.parse())",
     "verify": "api.verify(f, api.read(sys.argv[2]).function())",
 }
 
@@ -42,6 +45,7 @@ API = {
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    wall: float
 
     def __str__(self) -> str:
         return f"{self.seconds:.{3 if self.seconds < 0.1 else 2}f} s, {self.megabytes:.0f} MB"
@@ -57,15 +61,15 @@ class Bench:
         return self.folder / name
 
     def once(self, commands: list[Command]) -> Cost:
-        seconds = megabytes = 0.0
+        seconds, megabytes, start = 0.0, 0.0, time.monotonic()
         for command in commands:
             with open(self.folder / "output", "wb") as output:
                 _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=output).pid, 0)
-            if os.waitstatus_to_exitcode(status) not in ((0, 1) if command[1] == "lint" else (0,)):
+            if os.waitstatus_to_exitcode(status) not in ((0, 1, 3) if command[1] in JUDGING else (0,)):
                 sys.exit(f"{command} failed:\n{(self.folder / 'output').read_text()[-1000:]}")
             seconds += usage.ru_utime + usage.ru_stime
             megabytes = max(megabytes, usage.ru_maxrss / 1024)
-        return Cost(seconds, megabytes)
+        return Cost(seconds, megabytes, time.monotonic() - start)
 
     def compare(self, *sides: list[Command], runs: int = 0) -> list[Cost]:
         rounds = [[self.once(side) for side in sides] for _ in range(runs or self.runs)]
@@ -76,6 +80,10 @@ class Bench:
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def ratios(mine: Cost, other: Cost) -> list[str]:
+    return [f"{mine.seconds / other.seconds:.2f}", f"{mine.wall / other.wall:.2f}"]
 
 
 def table(*titles: str) -> None:
@@ -100,17 +108,18 @@ def beside_llvm(bench: Bench, llvm: Path) -> None:
     shapes = list(bench_inputs.SHAPES)
     small = [bench.write(f"small{n}.ll", bench_inputs.kernel(shapes[n % 4], 4 + n % 9)) for n in range(200)]
     real["exits, 10,000 blocks"] = bench.write("exits.ll", bench_inputs.kernel(bench_inputs.exits, 10_000))
-    table("Input", "mirtool", "Peer", "mirtool's cost", "Peer's cost", "Ratio")
+    table("Input", "mirtool", "Peer", "mirtool's cost", "Peer's cost", "CPU ratio", "Wall ratio")
 
     def race(name: str, title: str, ours: Command, peer: str, theirs: list[Command], runs: int = 0) -> None:
         mine, other = bench.compare([ours], theirs, runs=runs)
-        row(name, title, peer, mine, other, f"{mine.seconds / other.seconds:.2f}")
+        row(name, title, peer, mine, other, *ratios(mine, other))
 
     for name, command, peer, peer_command in (
         ("ocml.ll", "uniformity", "`opt` printing", printing),
         ("ocml.ll", "uniformity", "`opt` not printing", silent),
         ("ocml.ll", "API", "`opt` not printing", silent),
         ("libclc.ll", "uniformity", "`opt` not printing", silent),
+        ("libclc.ll", "uniformity -j1", "`opt` not printing", silent),
         ("libclc.ll", "API", "`opt` not printing", silent),
         (
             "ocml.mir",
@@ -128,9 +137,13 @@ def beside_llvm(bench: Bench, llvm: Path) -> None:
         ("exits, 10,000 blocks", "uniformity", "`opt` not printing", silent),
     ):
         if name not in real:
-            row(name, command, peer, "not installed", "", "")
+            row(name, command, peer, "not installed", "", "", "")
             continue
-        ours = through_api("uniformity", real[name]) if command == "API" else [MIRTOOL, command, real[name]]
+        ours = (
+            through_api("uniformity", real[name])
+            if command == "API"
+            else [MIRTOOL, *command.split(), real[name]]
+        )
         race(
             name, command, ours, peer, [[*peer_command, real[name]]], min(bench.runs, 3) * ("libclc" in name)
         )
@@ -149,6 +162,43 @@ def beside_llvm(bench: Bench, llvm: Path) -> None:
         [[*printing, small[5]]],
         15,
     )
+    imports = [sys.executable, "-c", "import click, lark"]
+    race(
+        "one small file",
+        "uniformity",
+        [MIRTOOL, "uniformity", small[5]],
+        "importing click and lark",
+        [imports],
+        41,
+    )
+
+
+def simulator(bench: Bench, llvm: Path) -> None:
+    """On the kernels of `fuzz`, and on ten times as many."""
+    table("Input", "mirtool", "Peer", "mirtool's cost", "Peer's cost", "CPU ratio", "Wall ratio")
+    llc = [llvm / "llc", "-mcpu=gfx1030"]
+    for count in (30, 300):
+        kernels = (writer.function_text(generator.random_kernel(1, n), f"k{n}") for n in range(count))
+        source, final = bench.write("kernels.ll", writer.module_text(kernels)), bench.folder / "final.mir"
+        making = [*llc, "-stop-after=branch-relaxation", source, "-o", final]
+        for title, ours in (
+            ("verify", [MIRTOOL, "verify", source, final]),
+            ("API", through_api("pairs", source, final)),
+        ):
+            other, mine = bench.compare([making], [ours], runs=1 if count > 30 else 0)
+            row(f"{count} kernels", title, "`llc` making the MIR", mine, other, *ratios(mine, other))
+    texts = (api.random_kernel(1, number) for number in range(10_000))
+    forks = (bench_inputs.kernel(bench_inputs.forks, blocks) for blocks in (110, 1100))
+    store = "  store i32 %last, ptr addrspace(1) null\n  ret void"
+    for name, text in (
+        ("a kernel", next(text for text in texts if 290 < text.count("\n") < 310)),
+        *(("forks", text.replace("  ret void", store)) for text in forks),
+    ):
+        source, lines = bench.write("one.ll", text), text.count("\n")
+        peer = [*llc, "-print-after-all", source, "-o", os.devnull]
+        ours = [MIRTOOL, "bisect", "--llvm", llvm, source, "--", "-mcpu=gfx1030"]
+        mine, other = bench.compare([ours], [peer], runs=1 if lines > 1000 else 0)
+        row(f"{name}, {lines:,} lines", "bisect", "`llc -print-after-all`", mine, other, *ratios(mine, other))
 
 
 def growth(bench: Bench, blocks: int, only_inspect: bool) -> None:
@@ -187,6 +237,8 @@ def growth(bench: Bench, blocks: int, only_inspect: bool) -> None:
     shaders = [[bench.write(f"shader{n}.mir", bench_inputs.shader(n // 10 or 1, 4))] for n in sizes]
     each("shader", shaders, "lower-divergence", "lint", "safe-to-sink")
     each("shader", shaders, "simulate")
+    nests = [[bench.write(f"nest{n}.mir", bench_inputs.nest(n // 2))] for n in sizes]
+    each("nest", nests, "lower-divergence")
     # verify runs each side many times, so it gets shaders of a tenth of the size.
     pairs = [[bench.write(f"small{n}.mir", bench_inputs.shader(n // 100 or 1, 4))] for n in sizes]
     for paths in pairs:
@@ -233,6 +285,8 @@ def main() -> None:
             print(f"There is no opt in {options.llvm}, so what needs LLVM is left out.")
         if "llvm" in parts and has_llvm:
             beside_llvm(bench, options.llvm)
+        if "simulator" in parts and has_llvm:
+            simulator(bench, options.llvm)
         if "growth" in parts:
             growth(bench, options.blocks, only_inspect=False)
         if "inspect" in parts:

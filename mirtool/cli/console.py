@@ -3,15 +3,17 @@
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 import click
 
 from mirtool.ir.source import InputError, encode
 from mirtool.render import style
 from mirtool.render.plain import printable
+
+HAS_DOCUMENT = "mirtool.has_document"
 
 
 class Streams(NamedTuple):
@@ -82,6 +84,18 @@ def show(text: str) -> None:
     _display(streams().stdout, text)
 
 
+def show_json(command: str, functions: Iterable[dict[str, Any]]) -> None:
+    from mirtool.render.json_format import END, document
+
+    click.get_current_context().meta[HAS_DOCUMENT] = True
+    try:
+        for piece in document(command, functions):
+            show(piece)
+    except InputError:
+        show(END)
+        raise
+
+
 def show_file(text: str) -> None:
     """A rewritten input. It goes out byte for byte, unless to a terminal."""
     stdout = streams().stdout
@@ -119,4 +133,7 @@ class Command(click.Command):
             error = InputError("out of memory", hint="narrow the work with --function, or split the file")
         if error:
             diagnose(error)
+            if ctx.params.get("format") == "json" and HAS_DOCUMENT not in ctx.meta:
+                with suppress(InputError):
+                    show_json(ctx.command.name or "", ())
         ctx.exit(status or 0)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from mirtool import api
-from mirtool.cli import console, formats, options
+from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs, Place, place_of
 from mirtool.render.comparison import comparison_fields, comparison_text
 
@@ -42,7 +42,7 @@ def command(inputs: Inputs, files: tuple[str, ...], folder: str | None, timeout:
             yield place, shown
 
     if format == "json":
-        formats.show_json("crosscheck", (fields for _, fields in comparisons()))
+        console.show_json("crosscheck", (fields for _, fields in comparisons()))
     else:
         for place, text in comparisons():
             if text:

@@ -28,7 +28,7 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str) -> int:
     elif format == "json":
         from mirtool.render.json_verdicts import cycles_fields
 
-        formats.show_json("cycles", inputs.results(files, lambda each: cycles_fields(api.cycles(each))))
+        console.show_json("cycles", inputs.results(files, lambda each: cycles_fields(api.cycles(each))))
     elif format == "dot":
         from mirtool.render.dot import cycles_graph
 

@@ -1,11 +1,12 @@
 """`mirtool explain`."""
 
+import os
 import re
 
 import click
 
 from mirtool import api
-from mirtool.cli import console, formats, options
+from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
 from mirtool.ir.source import InputError
@@ -13,7 +14,7 @@ from mirtool.render.chain import explanation_text
 
 
 @click.command("explain", cls=console.Command)
-@click.argument("file", type=options.PATH)
+@options.file
 @click.argument("name", required=False, metavar="[%VALUE|BLOCK|SOURCE:LINE]")
 @click.option("--line", type=click.IntRange(1), help="Explain the instruction on this line.")
 @click.option("--full", is_flag=True, help="Do not fold long runs of plain data flow.")
@@ -43,6 +44,8 @@ def command(
       mirtool explain kernel.ll kernel.hip:10
       mirtool explain kernel.ll --line 120 --witness
     """
+    if name is None and line is None and file != "-" and not os.path.exists(file):
+        file, name = "-", file
     if (name is None) == (line is None):
         raise click.UsageError("give a value, a block, or --line")
     if place := re.fullmatch(r"([^%].*):(\d{1,9})(?::\d+)?:?", name or ""):
@@ -69,7 +72,7 @@ def command(
         from mirtool.render.verification import search_fields
 
         reach = {"reach": arrival and arrival_fields(arrival)}
-        formats.show_json("explain", [explanation_fields(explanation) | search_fields(found) | reach])
+        console.show_json("explain", [explanation_fields(explanation) | search_fields(found) | reach])
         return 0
     # That a barrier's operands are uniform would read as if it were safe.
     if not arrival or (isinstance(call, api.Instruction) and call.results) or explanation.is_divergent:
@@ -99,7 +102,7 @@ def _explain_source(
         hint = "it may have been optimised away" if "!DILocation" in parsed.source.text else "compile with -g"
         raise InputError(f"no kernel has code from {source}:{line}", parsed.source, hint=hint)
     if format == "json":
-        formats.show_json("explain", map(answer_fields, answers))
+        console.show_json("explain", map(answer_fields, answers))
     else:
         console.show("".join(dict.fromkeys(answer_text(each, inputs.paint, full=full) for each in answers)))
     return inputs.status

@@ -13,13 +13,6 @@ if TYPE_CHECKING:
     from mirtool.render.annotated import Note
 
 
-def show_json(command: str, functions: Iterable[dict[str, Any]]) -> None:
-    from mirtool.render.json_format import document
-
-    for piece in document(command, functions):
-        console.show(piece)
-
-
 def show_verdicts(command: str, format: str, verdicts: Iterable[tuple[str, Any]]) -> Counter[str]:
     """Each outcome comes with its text or its JSON. It counts the outcomes."""
     outcomes = Counter[str]()
@@ -30,7 +23,7 @@ def show_verdicts(command: str, format: str, verdicts: Iterable[tuple[str, Any]]
             yield shown
 
     if format == "json":
-        show_json(command, counted())
+        console.show_json(command, counted())
     else:
         for text in counted():
             console.show(text)

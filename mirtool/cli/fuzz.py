@@ -7,7 +7,7 @@ from contextlib import suppress
 import click
 
 from mirtool import api
-from mirtool.cli import console, formats, options
+from mirtool.cli import console, options
 from mirtool.cli.files import write_file
 from mirtool.cli.progress import Progress, stoppable
 from mirtool.ir.source import InputError, Source
@@ -96,7 +96,7 @@ def command(
             found.keep(findings)
     found.keep(campaign.findings)
     if format == "json":
-        formats.show_json("fuzz", (reproducer.finding_fields(*each, tally) for each in found.saved.items()))
+        console.show_json("fuzz", (reproducer.finding_fields(*each, tally) for each in found.saved.items()))
     else:
         console.show(reproducer.summary_text(tally, found.saved, time.monotonic() - start))
     return 1 if found.saved else 3 if tally.undecided == tally.kernels else 0

@@ -6,7 +6,7 @@ import click
 
 from mirtool import api
 from mirtool.analysis.inspection import Inspection
-from mirtool.cli import console, formats, options
+from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs, Place, place_of
 from mirtool.render.inspection import inspection_fields, regression_text, view_text, views
 from mirtool.render.json_format import Json
@@ -46,7 +46,7 @@ def command(
                 yield place_of(inspection.function), view_text(view, inputs.paint)
 
     if format == "json":
-        formats.show_json("inspect", inputs.each_file(files, fields))
+        console.show_json("inspect", inputs.each_file(files, fields))
     else:
         for place, text in inputs.each_file(files, texts):
             console.show(inputs.heading(place) + text)
@@ -64,7 +64,7 @@ def _compare(
     )
     worse = api.regressions(old, new) if not inputs.failed else []
     if format == "json":
-        formats.show_json("inspect", (inspection_fields(each, worse) for each in new))
+        console.show_json("inspect", (inspection_fields(each, worse) for each in new))
     elif not inputs.failed:
         text = "".join(regression_text(each, inputs.paint) for each in worse)
         console.show(text or f"nothing is worse than in {baseline}\n")

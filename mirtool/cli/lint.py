@@ -8,7 +8,7 @@ import click
 
 from mirtool import api
 from mirtool.analysis.checks.lint import Finding, Findings, first_appearances
-from mirtool.cli import console, formats, options
+from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs
 from mirtool.render import findings
 from mirtool.render.json_format import Json, function_fields
@@ -108,9 +108,10 @@ def _text(found: Listed) -> str:
 @options.jobs
 @options.inputs
 def command(inputs: Inputs, files: tuple[str, ...], size: tuple[int, ...], format: str) -> int:
-    """Find barriers that can hang in LLVM IR, and values that their registers cannot hold in MIR.
+    """Find barriers that can hang, and values that their registers cannot hold.
 
-    It exits 1 if there is a finding. On generic MIR it lists what lower-divergence has yet to lower.
+    The first are in LLVM IR and the second in MIR. It exits 1 if there is a finding.
+    On generic MIR it lists what lower-divergence has yet to lower.
     On a -print-after-all log it names the first pass after which a finding appears.
 
     \b
@@ -127,7 +128,7 @@ def command(inputs: Inputs, files: tuple[str, ...], size: tuple[int, ...], forma
             yield found
 
     if format == "json":
-        formats.show_json("lint", (f.fields | {"findings": [each.body for each in f.all]} for f in listed()))
+        console.show_json("lint", (f.fields | {"findings": [each.body for each in f.all]} for f in listed()))
     elif format == "sarif":
         console.show(sarif_text(each.body for found in listed() for each in found.all))
     else:

@@ -10,20 +10,14 @@ import click
 
 from mirtool import __version__
 
-COMMANDS = (
-    *("inspect", "cycles", "uniformity", "explain", "report", "crosscheck"),
-    *(
-        "lower-divergence",
-        "verify",
-        "bisect",
-        "fuzz",
-        "reduce",
-        "simulate",
-        "safe-to-sink",
-        "lint",
-        "update-checks",
+_JOBS = {
+    "For a kernel's author": ("inspect", "lint", "explain", "report"),
+    "To find a miscompile": ("bisect", "reduce", "fuzz", "verify", "simulate"),
+    "To work on divergence in a compiler": (
+        *("uniformity", "cycles", "crosscheck", "lower-divergence", "safe-to-sink", "update-checks"),
     ),
-)
+}
+COMMANDS = tuple(name for names in _JOBS.values() for name in names)
 
 
 def load_command(name: str) -> click.Command:
@@ -38,16 +32,26 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return load_command(cmd_name) if cmd_name in COMMANDS else None
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{name:{width}}", load_command(name).get_short_help_str(90)) for name in names]
+                )
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, message="mirtool %(version)s")
 def main() -> None:
-    """Find out what is divergent in LLVM IR and AMDGPU Machine IR, and why.
+    """Find what diverges in a GPU kernel, and which pass miscompiles it, with no GPU.
+
+    Exit 1 is a finding, 2 is bad input, and 3 is undecided.
 
     \b
     Example:
-      mirtool uniformity --summary kernel.ll
-      mirtool explain kernel.ll %value
+      mirtool inspect kernel.ll
+      mirtool bisect kernel.ll -- -mcpu=gfx1030
     """
 
 

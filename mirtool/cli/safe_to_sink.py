@@ -46,7 +46,7 @@ def command(
             raise api.InputError(f"no instruction defines {instr}", function.source)
         verdict = api.check_sink(instruction, function.block(to), inputs.target)
     if format == "json":
-        formats.show_json("safe-to-sink", [moves.sink_fields(function, [verdict])])
+        console.show_json("safe-to-sink", [moves.sink_fields(function, [verdict])])
     elif format == "annotated":
         edits = Edits(function.source)
         annotated.annotate(edits, function, annotated.SINKING, annotated.sink_notes([verdict]))
@@ -68,7 +68,7 @@ def _list_candidates(inputs: Inputs, file: str, format: str) -> None:
             inputs, [file], annotated.SINKING, lambda f: annotated.sink_notes(candidates(f))
         )
     elif format == "json":
-        formats.show_json(
+        console.show_json(
             "safe-to-sink", inputs.results([file], lambda f: moves.sink_fields(f, candidates(f)))
         )
     elif not formats.show_texts(inputs, [file], text) and not inputs.failed:

@@ -3,7 +3,7 @@
 import click
 
 from mirtool import api
-from mirtool.cli import console, formats, options
+from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs
 from mirtool.cli.progress import Progress
 
@@ -95,7 +95,7 @@ def command(
             max_steps=max_steps or 0,
         )
     if format == "json":
-        formats.show_json("simulate", [simulation_fields(simulation)])
+        console.show_json("simulate", [simulation_fields(simulation)])
     else:
         console.show(simulation_text(simulation, columns))
     return 0

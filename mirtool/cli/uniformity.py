@@ -33,7 +33,7 @@ def command(inputs: Inputs, files: tuple[str, ...], format: str, summary: bool) 
     elif format == "json":
         from mirtool.render.json_verdicts import uniformity_fields
 
-        formats.show_json("uniformity", inputs.results(files, lambda each: uniformity_fields(analysed(each))))
+        console.show_json("uniformity", inputs.results(files, lambda each: uniformity_fields(analysed(each))))
     elif format == "dot":
         from mirtool.render.dot import uniformity_graph
 
@@ -53,7 +53,7 @@ def _show_summary(inputs: Inputs, files: tuple[str, ...], format: str) -> None:
     from mirtool.render.summary import summary_fields, summary_row, summary_text
 
     if format == "json":
-        formats.show_json("uniformity", inputs.results(files, lambda f: summary_fields(inputs.uniformity(f))))
+        console.show_json("uniformity", inputs.results(files, lambda f: summary_fields(inputs.uniformity(f))))
     elif format == "text":
         rows = inputs.results(files, lambda each: (place_of(each), summary_row(inputs.uniformity(each))))
         for piece in summary_text((inputs.heading(place), row) for place, row in rows):

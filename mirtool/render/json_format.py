@@ -10,6 +10,7 @@ from mirtool.ir.module import SourceLocation
 from mirtool.render.spelling import excerpt
 
 SCHEMA_VERSION = 1
+END = "\n]}\n"
 Json = dict[str, Any]
 
 
@@ -18,7 +19,7 @@ def document(command: str, functions: Iterable[Json]) -> Iterator[str]:
     yield f'{{"schema": {SCHEMA_VERSION}, "command": {json.dumps(command)}, "functions": ['
     for position, function in enumerate(functions):
         yield f"{',' * bool(position)}\n{json.dumps(function)}"
-    yield "\n]}\n"
+    yield END
 
 
 def function_fields(function: Function) -> Json:

@@ -18,6 +18,10 @@ RUNS = [
     ("safe-to-sink", "sink.mir"),
     ("safe-to-sink", "sink.mir", "--instr", "%i", "--to", "bb.2"),
     ("lint", "count.mir"),
+    ("lint", "tiles.ll"),
+    ("inspect", "tiles.ll", "--baseline", EXAMPLES / "search.ll"),
+    ("explain", "tiles.ll", "tiles.cu:11"),
+    ("explain", "tiles.ll", "--line", 25),
 ]
 
 
@@ -33,9 +37,10 @@ def keys(node):
     return set().union(*map(keys, node)) if isinstance(node, list) else set()
 
 
-@pytest.mark.parametrize("arguments", RUNS, ids=" ".join)
+@pytest.mark.parametrize("arguments", RUNS, ids=lambda run: " ".join(map(str, run[:3])))
 def test_every_field_is_documented(arguments):
-    assert keys(run(*arguments)) <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "json.md").read_text()))
+    pages = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("json", "kernels"))
+    assert keys(run(*arguments)) <= set(re.findall(r"`(\w+)`", pages))
 
 
 def test_a_verdict_has_its_line_and_its_cause():
@@ -63,3 +68,46 @@ def test_the_document_is_whole_when_a_file_fails():
 def test_every_field_of_the_simulator_is_documented(arguments):
     pages = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("json", "simulator", "bisect"))
     assert {key for key in keys(run(*arguments)) if key[0] != "%"} <= set(re.findall(r"`(\w+)`", pages))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain absent.ll %x",
+        "verify absent.ll absent.ll",
+        "simulate absent.ll",
+        "bisect absent.ll",
+        "inspect absent.ll",
+    ],
+)
+def test_there_is_a_document_when_all_fails(command):
+    result = mirtool(*command.split(), "--format", "json")
+    assert result.exit_code == 2
+    assert json.loads(result.stdout) == {"schema": 1, "command": command.split()[0], "functions": []}
+
+
+def test_explain_reads_stdin_if_it_gets_no_file():
+    result = mirtool("explain", "%found", "--format", "json", stdin=(EXAMPLES / "search.ll").read_text())
+    assert [step["line"] for step in json.loads(result.stdout)["functions"][0]["steps"]] == [17, 15, 14, 6]
+
+
+def test_a_kernels_verdicts_have_their_source_lines():
+    total = run("inspect", "tiles.ll", "--workgroup-size", 256)
+    assert {(each["locations"][-1]["line"], each["verdict"]) for each in total["branches"]} == {
+        *((9, "divergent"), (12, "workgroup"), (13, "divergent"), (16, "divergent"))
+    }
+    assert [(each["kind"], each["stride"]) for each in total["accesses"] if each["space"] == "global"] == [
+        *(("load", 4), ("store", 0))
+    ]
+    finding, _ = run("lint", "tiles.ll")["findings"]
+    assert [finding[part]["locations"][-1]["line"] for part in ("instruction", "branch", "origin")] == [
+        11,
+        9,
+        8,
+    ]
+
+
+def test_a_miscompile_has_its_pass_and_its_values():
+    blame = run("bisect", "search.log")["blame"]
+    wrong = blame["counterexample"]["first_wrong_value"]
+    assert (blame["suspects"][0]["flag"], wrong["expected"], wrong["actual"]) == ("regbankselect", 1, 0)

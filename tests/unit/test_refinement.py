@@ -3,7 +3,7 @@
 from textwrap import indent
 
 import pytest
-from running import AMDGPU, ir
+from running import AMDGPU, ir, mir, results
 
 from mirtool import api
 
@@ -245,3 +245,35 @@ def test_allocated_code_falls_through_an_edge_that_is_not_listed():
     function = "define i32 @f() #0 {\n  ret i32 7\n}\n"
     code = "successors:; $vgpr0 = V_MOV_B32_e32 7; bb.1:; SI_RETURN implicit $vgpr0"
     assert verify_machine(function, code).outcome == "passed"
+
+
+def test_a_store_that_wraps_round_local_memory_is_undefined():
+    function = "define void @f() {{\n{}\nret void\n}}"
+    store = "store i64 1, ptr addrspace(3) inttoptr (i32 -4 to ptr addrspace(3)), align 4"
+    result = api.verify(ir(function.format(store)), ir(function.format("")))
+    assert result.obstacle.reason == "undefined behaviour"
+
+
+def test_a_short_pointer_to_a_kernels_argument_does_not_run():
+    function = ir(
+        "define amdgpu_kernel void @f(ptr addrspace(1) %p, ptr addrspace(6) byref(i32) %in) {\n"
+        "%x = load i32, ptr addrspace(6) %in\nstore i32 %x, ptr addrspace(1) %p\nret void\n}"
+    )
+    assert api.verify(function, function).obstacle.reason == "cannot run"
+
+
+def test_lanes_wake_at_the_top_of_a_block_that_only_copies_their_mask():
+    function = mir(
+        """
+    %id:vgpr(s32) = COPY $vgpr0
+    %odd:vcc(s1) = G_TRUNC %id(s32)
+    %mask:sreg_64_xexec(s64) = SI_IF %odd(s1), %bb.2, implicit-def $exec, implicit-def $scc, implicit $exec
+  bb.1:
+  bb.2:
+    %twice:vgpr(s32) = G_ADD %id, %id
+    %copy:sgpr(s64) = COPY %mask(s64)
+    G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %copy(s64)
+    S_ENDPGM 0
+"""
+    )
+    assert results(function, "%twice", given={"id": [2, 3]}, on_hardware=True) == [4, 6]

@@ -9,6 +9,7 @@ from lark.parsers import lalr_analysis
 from samples import ROOT, SAMPLES
 
 from mirtool import api
+from mirtool.syntax import shapes
 from mirtool.syntax.grammar import grammar_path, load_parser
 from mirtool.syntax.llvm.shapes import llvm_shapes
 from mirtool.syntax.mir.shapes import mir_shapes
@@ -47,6 +48,26 @@ def test_parsing_an_instruction_itself_gives_its_remembered_shape(path):
             assert [(o.kind, o.type, o.template.format(*words)) for o in direct.operands] == [
                 (o.kind, o.type, o.template.format(*instruction.words)) for o in instruction.shape.operands
             ]
+
+
+def test_remembered_statements_read_as_new_ones_do(monkeypatch):
+    def read():
+        functions = (function for path in SAMPLES for function in api.read(path).functions())
+        return [
+            (each.line, each.text, each.words, each.opcode) for f in functions for each in f.instructions()
+        ]
+
+    fresh = read()
+    monkeypatch.setattr(shapes, "_LARGE", 0)
+    assert read() == read() == fresh
+
+
+def test_a_cached_parser_parses_as_a_new_one_does(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    new = load_parser("mir", None)
+    monkeypatch.setattr(Lark, "__init__", None)
+    line = "%1:_(s32) = G_ADD %0, %0"
+    assert load_parser("mir", None).parse(line) == new.parse(line)
 
 
 def test_a_grammar_loads_where_no_cache_can_be_written(monkeypatch, tmp_path):

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from running import ir, results
 
-from mirtool.sim.values import integers
+from mirtool import api
+from mirtool.sim.values import integers, memo
 from mirtool.sim.values.bits import Bits, Shadow
 
 LANES = 32
@@ -247,3 +248,15 @@ def test_an_operation_across_lanes(call, wanted):
         header,
     )
     assert results(function, "%r", given={"x": [10, 20, 30, 40]}) == wanted
+
+
+@pytest.mark.parametrize("number", range(8))
+def test_what_is_remembered_is_what_would_be_computed(monkeypatch, number):
+    def stores():
+        run = api.simulate(api.parse(api.random_kernel(5, number)).function(), run=number).run
+        return [(each.threads.tolist(), each.stored.tolist()) for each in run.memory.results]
+
+    remembered = [stores(), stores()]
+    monkeypatch.setattr(memo, "_MOST_REMEMBERED", -1)
+    memo.results.clear()
+    assert remembered == [stores()] * 2 and remembered[0]
