@@ -5,9 +5,11 @@ Any fault in the input raises `InputError`. See docs/python-api.md.
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
 
@@ -79,6 +81,17 @@ __all__ = [
     "verify",
     "witness",
 ]
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """These make millions of objects, and Python's cycle collector would take a third of their time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 500_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class SimulationOptions(TypedDict, total=False):
@@ -198,6 +211,7 @@ def uniformity(function: Function, target: TargetOptions = FROM_FILE) -> Uniform
     return result
 
 
+@_seldom_collecting()
 def lower(file: File, target: TargetOptions = FROM_FILE, *, function: str | None = None) -> str:
     """The whole file with divergence lowered in each function, or in the named one."""
     from mirtool.syntax.edits import Edits
@@ -241,6 +255,7 @@ def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
     return lint(analyze_uniformity(function, target_for(function, target)))
 
 
+@_seldom_collecting()
 def inspect(
     file: File,
     target: TargetOptions = FROM_FILE,
@@ -371,6 +386,7 @@ def pairs(before: File, after: File, function: str | None = None) -> list[Pair]:
     return by_name[function.removeprefix("@")]
 
 
+@_seldom_collecting()
 def verify(
     before: Function,
     after: Function,
@@ -386,6 +402,7 @@ def verify(
     return verify(before, after, target, runs=runs, lanes=lanes, seed=seed)
 
 
+@_seldom_collecting()
 def simulate(
     function: Function, target: TargetOptions = FROM_FILE, **options: Unpack[SimulationOptions]
 ) -> Simulation:
@@ -416,6 +433,7 @@ def function_names(compiled: Compilation, function: str | None = None) -> list[s
     return [function.removeprefix("@")]
 
 
+@_seldom_collecting()
 def bisect(
     file: File,
     flags: Sequence[str] = (),

@@ -38,8 +38,10 @@ def first_check(source: Source, prefixes: Collection[str]) -> int:
 
 
 def has_own_checks(source: Source, prefixes: Collection[str]) -> bool:
-    """Whether some are not anchored as ours are."""
-    return bool(re.search(rf"{directive_pattern(prefixes)}:(?![ \t]*(?:\{{\{{[\^.]|$))", source.text, re.M))
+    """Whether some are not anchored at both ends, as ours are."""
+    ours = r"[ \t]*+(?:$|\{\{\.\+\}\}$|\{\{\^(?: \*|\[\[:blank:\]\]).*\$\}\}$)"
+    check = re.compile(rf"^(?!.*\b(?:RUN|COM):).*?{directive_pattern(prefixes)}:(?!{ours})", re.M)
+    return bool(check.search(source.text))
 
 
 def without_checks(source: Source, prefixes: Collection[str], lines: Container[int]) -> Source:

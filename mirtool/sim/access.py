@@ -65,7 +65,8 @@ def _span(pointer: Bits, segment: Segment, mask: int, size: int) -> Span:
 
 
 def span(wave: Wave, pointer: Bits, segment: Segment) -> Span:
-    return remembered(_span, pointer, segment, wave.exec, wave.size)  # type: ignore[no-any-return]
+    mask = 0 if type(pointer.data) is int else wave.exec
+    return remembered(_span, pointer, segment, mask, wave.size)  # type: ignore[no-any-return]
 
 
 def _within(address: Span, start: int, end: int) -> Flags:
@@ -81,7 +82,8 @@ class Location:
     def __init__(self, wave: Wave, pointer: Bits, size: int, rules: Rules) -> None:
         self._wave, self._size, self._rules = wave, size, rules
         run, segment = wave.run, rules.segment
-        wave.decided(pointer, "undefined behaviour", "its address is undefined")
+        if pointer.shadow:
+            wave.decided(pointer, "undefined behaviour", "its address is undefined")
         address = span(wave, pointer, segment)
         if address.bits & rules.alignment - 1:
             wave.forbid(address.each % rules.alignment != 0, "its address is not aligned as it says")
@@ -100,7 +102,7 @@ class Location:
             self._check_bounds(address)
         self.address, self._starts = address.each, address.array
         if self.is_private is not False:
-            self._starts = address.each + lanes.where(self.is_private, wave.threads << 32, 0, 64)
+            self._starts = address.each + lanes.where(self.is_private, wave.stacks, 0, 64)
         self.indices = run.memory.image.locate(self._starts, size)
 
     def _check_bounds(self, address: Span) -> None:
@@ -111,7 +113,7 @@ class Location:
             wave.forbid(_within(address, 0, 4096), "its pointer is null")
         if self._rules.segment == "local" and address.high + size > addresses.LOCAL + (1 << 32):
             wave.forbid(each + size > addresses.LOCAL + (1 << 32), "it is out of bounds")
-        if self.is_private is not False:
+        if self.is_private is not False and address.high >= addresses.PRIVATE + addresses.PRIVATE_END:
             wave.forbid(self.is_private & (each & ones(32) >= addresses.PRIVATE_END), "it is out of bounds")
         is_near = objects and (self.is_own is not False or objects.is_near(address.low, address.high))
         if is_near and not objects.holds(address.low, address.high + size):

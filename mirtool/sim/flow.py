@@ -1,6 +1,7 @@
 """The little that the simulator must know of the CFG, worked out without the analyses."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from mirtool.ir.model import Block, Function
@@ -51,6 +52,7 @@ class Nesting:
         self._headers: set[Block] = set()
         self._parent: dict[Block, Block] = {}
         self._merged: dict[Block, Block] = {}
+        self.place = lru_cache(maxsize=4096)(self._place)
         self._ranks: dict[Block, tuple[int, list[int]]] = {}  # Its own, and those of the headers around it.
         sources = {b: [p for p in b.predecessors if p in search.preorder] for b in search.preorder}
         # Inner cycles come first, and each shrinks into its header.
@@ -86,7 +88,7 @@ class Nesting:
         """Its place in reverse postorder."""
         return len(self.search.postorder) - self.search.postorder[block]
 
-    def place(self, earlier: tuple[int, ...], block: Block) -> tuple[int, ...]:
+    def _place(self, earlier: tuple[int, ...], block: Block) -> tuple[int, ...]:
         """Where a lane is when it comes to `block`: each header's rank and passes, then the block's rank."""
         if block not in self._ranks:
             self._ranks[block] = self.rank(block), [*map(self.rank, self.headers_around(block))]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -148,8 +148,14 @@ class Launch:
 
     def write_fields(self, base: int, fields: Sequence[Field]) -> None:
         """Few kernels read them, so they are worked out when one does."""
-        for offset, size, content in fields:
-            self.image.write_later(base + offset, size, partial(self.special, content, 0))
+
+        def write(start: int, end: int) -> None:
+            for offset, size, content in fields:
+                if start - size < base + offset < end:
+                    self.image.write(base + offset, self.special(content, 0).to_bytes(size, "little"))
+
+        if fields:
+            self.image.write_late(base, base + (1 << 24), write)
 
     # Arguments and registers
 

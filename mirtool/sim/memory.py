@@ -13,7 +13,7 @@ import numpy as np
 from mirtool.ir.model import Instruction
 from mirtool.sim.program import Unsupported
 from mirtool.sim.values.bits import Bits, Origin, concatenate, gravest, reshape, shadow_of
-from mirtool.sim.values.lanes import Lanes, as_array
+from mirtool.sim.values.lanes import Lanes, as_array, largest
 from mirtool.sim.values.memo import remembered, shared
 
 Cells = Any  # An array of uint64 with a row for each lane and a column for each byte.
@@ -67,7 +67,7 @@ class Image:
     def __init__(self) -> None:
         self._lines = _Lines()
         self._located: dict[tuple[bytes, int], Indices] = {}
-        self._later: dict[int, list[Callable[[], None]]] = {}  # By line.
+        self._late: list[tuple[int, int, Callable[[int, int], None]]] = []
         self._cells = np.zeros(0, np.uint16)
 
     @property
@@ -85,17 +85,21 @@ class Image:
         key = (starts.tobytes(), size)
         if (indices := self._located.get(key)) is None:
             lines, offsets = _few_in_lines(*key) if size <= _LINE else _in_lines(starts, size)
-            for line in self._later.keys() & lines if self._later else ():
-                for write in self._later.pop(line):
-                    write()
+            for start, end, write in self._late:
+                if start >> _LINE_BITS <= lines[0] <= end >> _LINE_BITS:
+                    write(int(starts.min()) if len(starts) > 1 else starts.item(), largest(starts) + size)
             places = np.fromiter(map(self._lines.__getitem__, lines), np.int64, len(lines))
             indices = self._located[key] = places.reshape(len(starts), -1) + offsets
         return indices
 
-    def write_later(self, address: int, size: int, number: Callable[[], int]) -> None:
-        """When its line is first located. It must not reach into the next."""
-        writes = self._later.setdefault(address >> _LINE_BITS, [])
-        writes.append(lambda: self.write(address, number().to_bytes(size, "little")))
+    def write_late(self, start: int, end: int, write: Callable[[int, int], None]) -> None:
+        """`write` gets the range of each access that starts in this one, before that is made."""
+        self._late.append((start, end, write))
+        self._located.clear()
+
+    def discard(self) -> None:
+        """Cut its reference cycles."""
+        self._late.clear()
 
     def addresses_of(self, indices: Indices) -> Lanes:
         lines = np.array([*self._lines], np.uint64)

@@ -62,7 +62,8 @@ class Register(Place):
             self._put(wave, key, scalar)
 
     def write(self, wave: Wave, whole: Bits) -> None:
-        if self._key and wave.is_whole and self.bank == "vector":
+        is_plain = type(whole.data) is int and not whole.shadow if self.bank == "scalar" else wave.is_whole
+        if is_plain and self._key:
             wave.registers[self._key] = whole
         elif self._key:
             self._put(wave, self._key, whole)
@@ -71,8 +72,7 @@ class Register(Place):
 
     def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
         if self.bank == "scalar":
-            is_one = type(scalar.data) is int and not scalar.shadow
-            wave.registers[key] = scalar if is_one else scalar.lane(wave.first_lane)
+            wave.registers[key] = scalar.lane(wave.first_lane)
         elif wave.is_whole:
             wave.registers[key] = scalar
         elif wave.exec:

@@ -145,6 +145,11 @@ class Program:
             yield from steps
 
     @cached_property
+    def working_steps(self) -> dict[Block, list[Step]]:
+        """Without those that are there only for the trace."""
+        return {block: [each for each in steps if each.kind != "phi"] for block, steps in self.steps.items()}
+
+    @cached_property
     def nesting(self) -> Nesting:
         return Nesting(self.function)
 

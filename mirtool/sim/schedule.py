@@ -70,7 +70,7 @@ def _run_block(program: Program, block: Block, wave: Wave) -> Iterator[Block | d
     if run.steps > run.bound:
         raise Stop("step bound")
     trace = run.trace
-    for wave.step in steps:
+    for wave.step in steps if trace is not None else program.working_steps[block]:
         request = wave.step.action(wave) if trace is None else _traced(wave.step, wave, trace)
         if request is None:
             continue
@@ -126,9 +126,7 @@ def take_edge(program: Program, wave: Wave, lanes: int, edge: tuple[Block, Block
         return
     before = wave.exec
     wave.set_exec(lanes)
-    taken = [
-        (move.result, move.source.read_all(wave)) for move in moves if whole or move.result.bank == "vector"
-    ]
+    taken = [(result, source.read_all(wave)) for source, result in moves if whole or result.bank == "vector"]
     for result, scalars in taken:
         if lanes or result.bank != "vector":
             result.write_all(wave, scalars)

@@ -1,6 +1,6 @@
 """Choose the runs to try on a function, and run it on them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
 from mirtool.ir.model import Block, Function
@@ -91,7 +91,7 @@ class Trials(Runner):
         """Each on its own inputs. The first eight are the same as when all runs are made."""
         return (self.run(self.launch(self.recipe(number)), self._max_steps) for number in numbers)
 
-    def _runs(self) -> Iterator[Run]:
+    def _runs(self) -> Generator[Run, None, None]:
         """While some block is still to be reached, every other run varies the last that found a new one.
 
         A loop with a large constant count outlasts every run. Then a few long runs replace the rest.
@@ -118,6 +118,13 @@ class Trials(Runner):
                 best = recipe
                 reached |= run.blocks
             yield run
+
+    def discard(self) -> None:
+        """Free the runs at once. Python's cycle collector would let many pile up."""
+        self._source.close()
+        for run in self._made:
+            run.launch.image.discard()
+        self._made.clear()
 
     def __iter__(self) -> Iterator[Run]:
         for number in count():

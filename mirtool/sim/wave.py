@@ -115,6 +115,7 @@ class Wave:
         self.index = index
         self.size = launch.wave_size
         self.threads = lanes.lane_numbers(self.size) + index * self.size
+        self.stacks = self.threads << 32  # What sets their private addresses apart.
         self.launched = launch.launched(index)
         self.finished = 0  # The lanes that have returned or been killed.
         self.parked = 0  # In LLVM IR, those that a control-flow intrinsic has turned off.

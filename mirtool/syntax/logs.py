@@ -85,7 +85,12 @@ def _place_pieces(log: list[Module], positions: list[int]) -> None:
         log[k] if 0 <= k < len(log) and not log[k].is_machine else None for k in (first - 1, last + 1)
     )
     pieces = log[first : last + 1]
-    if before and len({each.title for each in pieces}) == 1 and Region.is_function(log[last], before):
+    if (
+        before
+        and after
+        and len({each.title for each in pieces}) == 1
+        and Region.is_function(log[last], before, after)
+    ):
         log[last] = Region(log, last, before, after)
         log[last].pieces = pieces[:-1]
     elif after:

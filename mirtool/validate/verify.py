@@ -108,9 +108,11 @@ def _verify(
 ) -> Verification:
     wave_size = wave_size_of([before, after], target)
     try:
-        return Verifier(
-            reference(before, target, wave_size, seed, lanes and min(lanes, wave_size)), after, target
-        ).verify(runs)
+        trials = reference(before, target, wave_size, seed, lanes and min(lanes, wave_size))
+        result = Verifier(trials, after, target).verify(runs)
+        if not result.counterexample:
+            trials.discard()
+        return result
     except CannotRun as error:
         side: Literal["before", "after"] = "before" if error.instruction.function is before else "after"
         return Verification(

@@ -262,8 +262,11 @@ def test_llc_may_make_the_input(test, llc):
     assert not passes(test, MIR)
 
 
-def test_checks_by_hand_for_a_line_with_llc_stay(test, llc):
-    kept = "; RUN: llc < %s | mirtool cycles | FileCheck %s --check-prefix=OWN\n; OWN: depth=1\n"
+@pytest.mark.parametrize(
+    "check", ["OWN: depth=1", "OWN: {{.*}}depth", "OWN: {{^}}Cycle", "OWN-NOT: {{.*}} 2"]
+)
+def test_checks_by_hand_for_a_line_with_llc_stay(test, llc, check):
+    kept = f"; RUN: llc < %s | mirtool cycles | FileCheck %s --check-prefix=OWN\n; {check}\n"
     test.write_text(update(test, RUN + IR) + kept)
     assert "--force" in mirtool("update-checks", test).stderr
     assert test.read_text().endswith(kept) and not llc.exists()

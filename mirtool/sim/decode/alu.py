@@ -1,7 +1,7 @@
 """Find the function for an operation on scalars, whichever dialect asks."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -30,6 +30,12 @@ class Alu:
     """Its attributes are operations, as formulas use them. A float's format follows from its width."""
 
     def __init__(self, site: Site, half: Format = formats.HALF) -> None:
+        self._site = site
+        self._formats = {**formats.BY_WIDTH, 16: half}
+
+    @cached_property
+    def floats(self) -> FloatUnit:
+        site = self._site
         flags = {*site.instruction.flags, *["fpmath"] * bool(site.instruction.attachment("fpmath"))}
         attributes = site.program.function.definition.signature.attributes
         for flag, name in (
@@ -42,10 +48,9 @@ class Alu:
                 flags.add(flag)
         is_reference = site.program.mode.is_reference
         is_strict = site.is_strict and site.description.unit in ("", "generic")
-        self.floats = FloatUnit(
+        return FloatUnit(
             site.instruction, flags, flushed_formats(site), is_strict=is_strict, is_reference=is_reference
         )
-        self._formats = {**formats.BY_WIDTH, 16: half}
 
     def format(self, width: int) -> Format:
         return self._formats[width]

@@ -11,6 +11,9 @@ from mirtool.sim.values.lanes import largest, ones
 Function = Callable[..., Any]  # From `Bits` to `Bits`, or to a tuple of them.
 
 
+_NEVER = Bits(1, 0)
+
+
 def signed(number: int, width: int) -> int:
     return number - (number >> width - 1 << width)
 
@@ -216,7 +219,7 @@ def _too_far(x: Bits, amount: Bits) -> Bits:
 
 def _overflows(operation: str) -> Function:
     """Small operands do not, which takes far less to see."""
-    function, never = FUNCTIONS[f"{operation}.with.overflow"], Bits(1, 0)
+    function = FUNCTIONS[f"{operation}.with.overflow"]
     bound = {"sadd": operator.add, "uadd": operator.add, "smul": operator.mul, "umul": operator.mul}.get(
         operation
     )
@@ -227,7 +230,7 @@ def _overflows(operation: str) -> Function:
             and not (x.shadow or y.shadow)
             and not bound(largest(x.data), largest(y.data)) >> x.width - 1
         ):
-            return never
+            return _NEVER
         return function(x, y)[1]  # type: ignore[no-any-return]
 
     return overflows
@@ -253,7 +256,7 @@ _POISON: dict[str, dict[str, Function]] = {
 def poisoned(value: Bits, condition: Bits) -> Bits:
     """A condition that may hold counts. One that we made up is no reason, and the value shows that doubt."""
     if not condition.shadow:
-        return value.marked(condition.data != 0, "poison")
+        return value if condition is _NEVER else value.marked(condition.data != 0, "poison")
     is_made_up = condition.shadow.made_up != 0
     value = value.marked(is_made_up, "made_up", condition.shadow.origin)
     return value.marked((condition.data | condition.doubt) & (condition.shadow.made_up ^ 1) != 0, "poison")

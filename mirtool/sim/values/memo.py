@@ -10,7 +10,7 @@ from typing import Any
 
 from mirtool.sim.values.bits import Bits
 
-_MOST_REMEMBERED = 60_000
+_MOST_REMEMBERED = 30_000
 
 _values: dict[tuple[int, int | bytes], Bits] = {}
 results: dict[tuple[Any, ...], Any] = {}  # By the function and its operands. Hot code looks here itself.

@@ -2,13 +2,14 @@
 
 import re
 
-_GROUP = r"\([^()\n]*+\)"
+_GROUP = r"\([^();\n]*+\)"
 for _ in range(8):
-    _GROUP = rf"\((?>(?:[^()\n]++|{_GROUP})*)\)"
+    _GROUP = rf"\((?>(?:[^();\n]++|{_GROUP})*)\)"
 _QUALIFIERS = r"(?>(?: const| volatile| &&?| \[clone [^]\n]*+\]|\.[\w.]++)*)"
 # A function's name ends in the C++ parameters, and those of LLVM follow with no space between.
 _PARAMETERS = rf"{_GROUP}(?!\S)(?!{_QUALIFIERS}[(:])"
-_FUNCTION = rf'(?:define|declare) [^@\n]*+@((?:[^(\n"]*+{_GROUP})+?{_QUALIFIERS})(?={_PARAMETERS})'
+_NAME = rf'(?:[^(;/\n"]*+(?:(?<=operator)/=?)?{_GROUP})+?{_QUALIFIERS}'
+_FUNCTION = rf"(?:define|declare) [^@\n]*+@({_NAME})(?={_PARAMETERS})"
 _VARIABLE = r'@(?![-\w$.]++\s*=)([^"=\n]+) = '
 
 

@@ -16,13 +16,14 @@ from mirtool.ir.module import (
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import Source
 from mirtool.ir.types import OPAQUE, Type
-from mirtool.syntax.landmarks import DEFINE, at_line_starts
+from mirtool.syntax.landmarks import at_line_starts
 from mirtool.syntax.llvm.module import LlvmDefinition, LlvmModule
 from mirtool.syntax.llvm.shapes import llvm_shapes
 from mirtool.syntax.shapes import Statement
 
 _PARAGRAPH = re.compile(r"(?:.+\n?)+")
 _LABEL = re.compile(r'^(?:[-\w$.]++|"[^"\n]*+")(?=:)', re.M)
+_HEADER = re.compile(r'define [^@\n]*+@("[^"\n]*+"|[^\s(]++)')
 _TARGET = re.compile(r'label %([-\w$.]++|"[^"\n]*+")')
 
 
@@ -112,25 +113,31 @@ def _labels(dump: Module) -> list[str]:
     return _LABEL.findall(dump.source.code, dump.start, dump.end)
 
 
+def _functions(dump: Module) -> list[str]:
+    found = at_line_starts(_HEADER, dump.source.code, dump.start, dump.end)
+    return [header[1] for header in found]
+
+
 class Region(Excerpt):
     """A dump of all the blocks of a function. The dump `before` it has their header."""
 
-    def __init__(self, log: Sequence[Module], position: int, before: Module, after: Module | None) -> None:
+    def __init__(self, log: Sequence[Module], position: int, before: Module, after: Module) -> None:
         dump = log[position]
         super().__init__(dump.source, dump.start, dump.end, dump.title, log, position)
         self._before, self._after = before, after
 
     @staticmethod
-    def is_function(dump: Module, before: Module) -> bool:
-        """If no branch leaves it, and the dump before has only one function."""
+    def is_function(dump: Module, before: Module, after: Module) -> bool:
+        """If no branch leaves it, and the dumps on both sides are of one and the same function."""
         text = dump.source.code[dump.start : dump.end]
         is_closed = "\n; Loop:" not in text and set(_TARGET.findall(text)) <= set(_labels(dump))
-        return is_closed and len([*at_line_starts(DEFINE, before.source.code, before.start, before.end)]) == 1
+        names = _functions(before)
+        return is_closed and len(names) == 1 and _functions(after) == names
 
     @cached_property
     def _definitions(self) -> list[LlvmDefinition]:
         """A region lists its blocks depth first. The next dump has them in their real order."""
-        order = {label: k for k, label in enumerate(_labels(self._after or self._before))}
+        order = {label: k for k, label in enumerate(_labels(self._after))}
 
         def rank(span: tuple[int, int]) -> int:
             label = _LABEL.match(self.source.code, span[0])

@@ -1,6 +1,8 @@
 """Turn the rules of `grammars/mir.lark` into shapes."""
 
+import re
 from collections.abc import Mapping
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -11,10 +13,12 @@ from mirtool.ir.operands import MemoryOperand
 from mirtool.ir.shape import MemoryDecoder, OperandShape, Shape
 from mirtool.ir.types import OPAQUE
 from mirtool.syntax.mir.operands import constant, low_level_type, memory_operand
-from mirtool.syntax.shapes import Malformed, ShapeReader
+from mirtool.syntax.shapes import Chunk, Malformed, ShapeReader
 from mirtool.targets.select import machine_target
 
 _ANNOTATIONS = ("debug-location", "debug-instr-number", "pcsections", "mmra", "heap-alloc-marker")
+_ALLOCATED = re.compile(r"(\$[asv]gpr\d\w*+)")
+_STAND_IN = re.compile(r"\$p\d++")
 
 
 class MirShapes(ShapeReader):
@@ -40,6 +44,37 @@ class MirShapes(ShapeReader):
 
     def split(self, body: str) -> list[str]:
         return body.split("\n")
+
+    def parse(self, chunk: str) -> Chunk:
+        """Allocated code has few shapes too, once its registers have no numbers. So those are put back
+        later."""
+        parts = _ALLOCATED.split(chunk)
+        names = {f"$p{k}": name for k, name in enumerate(parts[1::2])}
+        if not names or _STAND_IN.search(chunk):
+            return super().parse(chunk)
+        parts[1::2] = names
+        try:
+            general = self._chunk("".join(parts))
+        except Malformed:
+            return super().parse(chunk)
+        shapes = tuple(copy(shape) for shape in general.shapes)
+        left = dict(names)
+
+        def named(operand: OperandShape) -> OperandShape:
+            name = left.pop(operand.template, None)
+            return (
+                operand._replace(template=name, register=self._target.physical_register(name))
+                if name
+                else operand
+            )
+
+        for shape in shapes:
+            shape.results, shape.operands = (
+                tuple(map(named, shape.results)),
+                tuple(map(named, shape.operands)),
+            )
+            shape.template = _STAND_IN.sub(lambda found: names[found[0]], shape.template)
+        return super().parse(chunk) if left else general._replace(shapes=shapes)
 
     # Statements
 

@@ -12,6 +12,16 @@ $void ns::sum<4, float>(float*) = comdat any
 declare i64 @get_local_id(unsigned int)(i32)
 declare void @barrier(unsigned int)(i32)
 
+; CHECK: UniformityInfo for function 'plain':
+define void @plain(i32 %a) { ; Tile::operator()(int)
+  ret void
+}
+
+; CHECK: UniformityInfo for function 'operator/(A, A)':
+define void @operator/(A, A)(i32 %a) { /* Tile::operator()(int) */
+  ret void
+}
+
 ; CHECK: UniformityInfo for function 'Tile::operator()(int) const':
 define i32 @Tile::operator()(int) const(ptr %this, i32 %i) align 2 {
   ret i32 %i

@@ -259,9 +259,15 @@ class _Instruction:
             *(place for place in flags if place.name not in {o.name for o in site.outputs}),
         ]
 
+        # Most results need no more than to be written.
+        direct = places.bits(self._results[0]) if first and not (self._control or self._fields) else None
+        put, width = (direct.write, direct.width) if direct else (None, 0)
+
         def write(wave: Wave, computed: Bits | tuple[Bits, Bits]) -> None:
             value, flag = (computed, None) if isinstance(computed, Bits) else computed
-            if first:
+            if put and value.width == width:
+                put(wave, value)
+            elif first:
                 first(wave, value)
             for place in flags:
                 flag = flag or remembered(Bits.is_nonzero, value)
