@@ -13,6 +13,7 @@ from mirtool.ir.model import Function
 from mirtool.ir.module import Definition
 from mirtool.ir.source import InputError
 from mirtool.syntax import documents
+from mirtool.syntax.files import only_one, read_stream
 from mirtool.targets.base import FROM_FILE, TargetOptions
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Inputs(Walk):
     def read(self, path: str) -> api.File:
         if path != "-":
             return self.select(api.read(path))
-        return self.select(api.read_stream(console.standard_input(), "<stdin>"))
+        return self.select(read_stream(console.standard_input(), "<stdin>"))
 
     def select(self, file: api.File) -> api.File:
         selected = file.select(after=self._after, before=self._before)
@@ -97,7 +98,7 @@ class Inputs(Walk):
                     "value or block", name, re.findall(r"%[-\w$.]+", file.source.text)
                 )
             definitions = [function.definition for function in having]
-        return api.only_one(definitions).parse()
+        return only_one(definitions).parse()
 
     def each_file(
         self, paths: Sequence[str], work: Callable[[api.File], Iterable[Result]]

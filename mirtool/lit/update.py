@@ -10,6 +10,7 @@ from mirtool.lit.patterns import Speller
 from mirtool.lit.pipelines import SERVED, Commands, Pipeline
 from mirtool.lit.prefixes import Conflict, Expectation, with_checks
 from mirtool.lit.run_lines import NotRunnable, RunLine, run_lines
+from mirtool.syntax.files import only_one
 from mirtool.validate.llvm_tools import Llvm
 
 Note = Callable[[InputError], None]
@@ -65,7 +66,7 @@ def _lines_of(source: Source, name: str | None) -> range:
     if name is None:
         return range(len(source.lines) + 1)
     file = api.File(source)
-    own = api.only_one(file.definitions(name))
+    own = only_one(file.definitions(name))
     earlier = [definition.end for definition in file.definitions() if definition.end <= own.start]
     return range(source.line_at(earlier[-1]) + 1 if earlier else 0, source.line_at(own.end) + 1)
 
