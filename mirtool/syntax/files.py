@@ -27,6 +27,8 @@ class File:
             if name is not None:
                 from mirtool.syntax.logs import dumps_of_pass
 
+                if not any(module.title for module in self.modules):
+                    self.definitions()  # If it is no code at all, that is the thing to say.
                 selected.modules = dumps_of_pass(selected.modules, when, name)
         return selected
 
