@@ -135,9 +135,9 @@ def lower_into(edits: Edits, function: Function, target: TargetOptions) -> Funct
     return function
 
 
-def check_sink(instruction: Instruction, to: Block, target: TargetOptions = FROM_FILE) -> SinkVerdict:
+def check_sink(instruction: Instruction, block: Block, target: TargetOptions = FROM_FILE) -> SinkVerdict:
     """May the instruction move to that block?"""
-    return _sinking(instruction.block.function, target).check(instruction, to)
+    return _sinking(instruction.block.function, target).check(instruction, block)
 
 
 def sink_candidates(function: Function, target: TargetOptions = FROM_FILE) -> list[SinkVerdict]:
@@ -239,15 +239,15 @@ def first_appearances(results: Iterable[Findings]) -> Iterator[Findings]:
     return first_appearances(results)
 
 
-def explain(subject: Value | Instruction | Block, result: Uniformity) -> Explanation:
+def explain(subject: Value | Instruction | Block, uniformity: Uniformity) -> Explanation:
     """Why a value, an instruction or a block's branch has the verdict that it has."""
     from mirtool.analysis.divergence.explain import explain
 
-    return explain(subject, result)
+    return explain(subject, uniformity)
 
 
 def witness(
-    subject: Value | Instruction | Block, result: Uniformity, *, seed: int = 0, or_doubtful: bool = False
+    subject: Value | Instruction | Block, uniformity: Uniformity, *, seed: int = 0, or_doubtful: bool = False
 ) -> Witness | None:
     """Inputs on which two converged lanes disagree about it. None proves nothing.
 
@@ -255,7 +255,8 @@ def witness(
     """
     from mirtool.validate.witness import find_witness, telling_subject
 
-    found = find_witness(result.function, telling_subject(subject, result), result.target.options, seed=seed)
+    shown = telling_subject(subject, uniformity)
+    found = find_witness(uniformity.function, shown, uniformity.target.options, seed=seed)
     return found if found and (found.is_proof or or_doubtful) else None
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from mirtool.analysis.cfg.graph import reachable
 from mirtool.analysis.checks.barriers import Arrival, Barriers, Hazard, Meeting
 from mirtool.analysis.kernels.analysis import Analysis, analyses
-from mirtool.analysis.kernels.body import Body, Level, Origin
+from mirtool.analysis.kernels.body import Body, Level, Node, Origin
 from mirtool.analysis.kernels.launch import Launch
 from mirtool.analysis.kernels.levels import Levels
 from mirtool.analysis.kernels.strides import Pattern, Site, Stride, pattern_of, stride_of
-from mirtool.ir.model import Function, Instruction
+from mirtool.ir.model import Function, Instruction, Value
 from mirtool.ir.module import Definition, Module
 from mirtool.ir.names import KERNEL_BODY
 from mirtool.targets.base import TargetOptions
@@ -48,6 +49,8 @@ class Access(NamedTuple):
     is_whole_wave: bool = False  # The step holds for all lanes of a wave.
     origin: Origin | None = None
     probe: Instruction | None = None  # What its address depends on, apart from the thread's id.
+    pointer: Instruction | None = None  # What computes its address.
+    assumes_rows: bool = False  # Its pattern holds only if the rows of the work-group fill waves.
 
     @property
     def stride(self) -> int | None:
@@ -101,7 +104,13 @@ class Inspection:
 
     def arrival_at(self, instruction: Instruction) -> Arrival:
         """It may be an instruction of another copy of the function."""
-        return self.check.arrival(self.result.body, self.function.blocks[instruction.block.index])
+        body, block = self.result.body, instruction.block
+        own = (each for each in body.instructions if each.block.index == block.index)
+        return self.check.arrival(body, next(islice(own, _position_of(instruction), None)))
+
+
+def _position_of(instruction: Instruction) -> int:
+    return [each for each in instruction.block.instructions if type(each) is not Node].index(instruction)
 
 
 class LineAnswer(NamedTuple):
@@ -193,7 +202,9 @@ def _keep_worst(old: Inspection, new: Inspection) -> None:
             is_whole_wave=worst.is_whole_wave and first.stride == second.stride,
             space=first.space if first.space == second.space else "unknown",
         )
-    old.barriers = max(old.barriers, new.barriers, key=lambda each: sum(barrier.severity for barrier in each))
+    mildest_first = sorted(new.barriers + old.barriers, key=lambda each: each.severity)
+    barriers = {(each.instruction.line, each.meeting.who): each for each in mildest_first}
+    old.barriers = [barriers[key] for key in sorted(barriers)]
     lines = {(each.meeting.instruction.line, each.branch.line) for each in old.hazards}
     old.hazards += [
         each for each in new.hazards if (each.meeting.instruction.line, each.branch.line) not in lines
@@ -227,8 +238,10 @@ def _inspections(analysis: Analysis) -> list[Inspection]:
         for meeting in check.meetings[body]:
             call, is_wave = body.calls.get(meeting.instruction), meeting.who == "wave"
             hazard = own.get((meeting.instruction, meeting.who)) or above.get((body, is_wave))
-            if call and hazard:
-                above.setdefault((call.callee, is_wave), hazard)
+            is_indirect = meeting.instruction in analysis.graph.indirect_calls.get(body, ())
+            for callee in [call.callee] if call else analysis.graph.pointed_to if is_indirect else ():
+                if hazard:
+                    above.setdefault((callee, is_wave), hazard)
             barriers.append(
                 Barrier(meeting, hazard or (inside.get((call.callee, is_wave)) if call else None))
             )
@@ -271,5 +284,9 @@ def _access(site: Site, space: str, result: Levels, analysis: Analysis) -> Acces
     step = stride_of(address, launch)
     pattern = pattern_of(address, step, site.size, launch)
     return access._replace(
-        pattern=pattern, step=step, is_whole_wave=step is not None and step.run == launch.wave_size
+        pattern=pattern,
+        step=step,
+        is_whole_wave=step is not None and step.run == launch.wave_size,
+        pointer=site.pointer.definition if isinstance(site.pointer, Value) else None,
+        assumes_rows=pattern == "broadcast" and result.level(probe) is Level.ROW,
     )

@@ -29,7 +29,7 @@ from mirtool.validate.verify import RUNS
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs.")
 @options.output_format("text", "json")
 @options.jobs
-@options.inputs
+@options.whole_inputs
 def command(
     inputs: Inputs,
     file: str,

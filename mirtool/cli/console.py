@@ -123,6 +123,16 @@ def diagnose(error: InputError, severity: str = "error") -> None:
 class Command(click.Command):
     """A command whose `InputError` becomes a diagnostic and exit status 2."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if any(parameter.name == "flags" for parameter in self.params):
+                raise click.UsageError(
+                    f"{error.format_message()} Flags for llc go after '--'.", ctx
+                ) from None
+            raise
+
     def invoke(self, ctx: click.Context) -> None:
         status, error = 2, None
         try:

@@ -16,7 +16,7 @@ from mirtool.render.chain import explanation_text
 @click.command("explain", cls=console.Command)
 @options.file
 @click.argument("name", required=False, metavar="[%VALUE|BLOCK|SOURCE:LINE]")
-@click.option("--line", type=click.IntRange(1), help="Explain the instruction on this line.")
+@click.option("--line", type=click.IntRange(1), metavar="N", help="The instruction on this line of FILE.")
 @click.option("--full", is_flag=True, help="Do not fold long runs of plain data flow.")
 @click.option("--witness", is_flag=True, help="Have the simulator look for two lanes that really differ.")
 @options.workgroup_size
@@ -48,7 +48,9 @@ def command(
         file, name = "-", file
     if (name is None) == (line is None):
         raise click.UsageError("give a value, a block, or --line")
-    if place := re.fullmatch(r"([^%].*):(\d{1,9})(?::\d+)?:?", name or ""):
+    if place := re.fullmatch(r"([^%].*?):(\d{1,9})(?::\d+)?:?", name or ""):
+        if witness:
+            raise click.UsageError("--witness needs a value, a block or --line, not a line of the source")
         return _explain_source(inputs, file, place[1], int(place[2]), size, full, format)
     with Progress(1, "function"):
         parsed = inputs.read(file)
@@ -99,7 +101,11 @@ def _explain_source(
         each for found in inputs.inspections(parsed, size) for each in api.explain_line(found, source, line)
     ]
     if not answers and not inputs.failed:
-        hint = "it may have been optimised away" if "!DILocation" in parsed.source.text else "compile with -g"
+        hint = (
+            "the line may have no code, or that may have been optimised away"
+            if "!DILocation" in parsed.source.text
+            else "compile with -g"
+        )
         raise InputError(f"no kernel has code from {source}:{line}", parsed.source, hint=hint)
     if format == "json":
         console.show_json("explain", map(answer_fields, answers))

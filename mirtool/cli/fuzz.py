@@ -31,6 +31,12 @@ class Folder:
             raise InputError("cannot write to this folder", Source("", path))
 
     def keep(self, findings: list[Finding]) -> None:
+        known = {each.fault[:2] for each in self.saved.values()}
+        for fault in {
+            each.fault[:2]: each.fault for each in findings if each.fault[:2] not in known
+        }.values():
+            if not console.is_terminal(console.streams().stderr):  # A terminal has the live counts.
+                console.tell(f"found a kernel: {reproducer.fault_text(fault)}\n")
         wanted = {os.path.join(self._path, reproducer.file_name(each)): each for each in findings}
         for path, found in wanted.items():
             if not os.path.lexists(path):
@@ -52,13 +58,11 @@ class Folder:
 @click.option(
     "-o", "--output", required=True, type=click.Path(), metavar="DIR", help="The folder for the findings."
 )
-@click.option(
-    "--seconds", type=click.FloatRange(0, 1e9, min_open=True), metavar="N", help="Stop after this long."
-)
+@click.option("--seconds", type=options.SECONDS, metavar="N", help="Stop after this long.")
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after this many kernels.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the kernels.")
 @options.jobs
-@options.llvm(timeout=20)
+@options.llvm(timeout=20, overrun="counts as a hang")
 @options.output_format("text", "json")
 @options.target
 def command(

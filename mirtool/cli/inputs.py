@@ -44,6 +44,10 @@ def place_of(function: Function) -> Place:
     return Place(module.source.name, module.start, module.title, changed_by)
 
 
+def _read(path: str) -> api.File:
+    return read_stream(console.standard_input(), "<stdin>") if path == "-" else api.read(path)
+
+
 class Inputs(Walk):
     def __init__(
         self,
@@ -63,9 +67,14 @@ class Inputs(Walk):
         self._last_place: Place | None = None
 
     def read(self, path: str) -> api.File:
-        if path != "-":
-            return self.select(api.read(path))
-        return self.select(read_stream(console.standard_input(), "<stdin>"))
+        return self.select(_read(path))
+
+    def read_both(self, first: str, second: str) -> tuple[api.File, api.File]:
+        """If only one of them is a log, --after and --before are for that."""
+        files = _read(first), _read(second)
+        logs = [file for file in files if any(module.title for module in file.modules)] or files
+        old, new = (self.select(file) if file in logs else file for file in files)
+        return old, new
 
     def select(self, file: api.File) -> api.File:
         selected = file.select(after=self._after, before=self._before)
@@ -199,7 +208,17 @@ class Inputs(Walk):
             else:
                 if not found:
                     self.note(InputError("this is not code for a GPU, so it has no kernels", file.source))
+                self._note_other_sizes(found, size)
                 yield found
+
+    def _note_other_sizes(self, found: Sequence["Inspection"], size: tuple[int, ...]) -> None:
+        for each in found:
+            required = each.result.target.launch_bounds().group_size
+            if size and required and required != (*size, 1, 1)[:3]:
+                message = (
+                    f"--workgroup-size overrides the {'x'.join(map(str, required))} that this kernel requires"
+                )
+                self.note(each.function.source.error_on(each.function.definition.line, message))
 
     def _definitions(self, file: api.File) -> list[Definition]:
         try:

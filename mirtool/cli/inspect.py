@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import click
 
 from mirtool import api
+from mirtool.analysis.checks.regressions import with_earlier
 from mirtool.analysis.inspection import Inspection
 from mirtool.cli import console, options
 from mirtool.cli.inputs import Inputs, Place, place_of
+from mirtool.ir.names import short_name
 from mirtool.render.inspection import inspection_fields, regression_text, view_text, views
 from mirtool.render.json_format import Json
 
@@ -68,4 +70,8 @@ def _compare(
     elif not inputs.failed:
         text = "".join(regression_text(each, inputs.paint) for each in worse)
         console.show(text or f"nothing is worse than in {baseline}\n")
+        for kernel, earlier in with_earlier(old, new):
+            if not earlier:
+                name = short_name(kernel.function.name)
+                inputs.note(api.InputError(f"{baseline} has no {name}, so only its barriers were checked"))
     return inputs.status or int(bool(worse))

@@ -46,7 +46,7 @@ class Commands(click.Group):
 def main() -> None:
     """Find what diverges in a GPU kernel, and which pass miscompiles it, with no GPU.
 
-    Exit 1 is a finding, 2 is bad input, and 3 is undecided.
+    Exit 1 means that a check has failed, 2 is bad input, and 3 is undecided. A listing exits 0.
 
     \b
     Example:

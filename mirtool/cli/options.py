@@ -18,14 +18,13 @@ file = click.argument("file", default="-", type=PATH)
 
 function = click.option("--function", metavar="NAME", help="Only this function.")
 
-_SELECTION = [
-    function,
+_DUMPS = [
     click.option("--after", metavar="PASS", help="In a log, only the dumps after this pass."),
     click.option("--before", metavar="PASS", help="In a log, only the dumps before this pass."),
 ]
 _TARGET = [
     click.option(
-        "--mtriple", "-mtriple", "triple", default="", metavar="TRIPLE", help="Such as amdgcn or nvptx64."
+        "--mtriple", "-mtriple", "triple", default="", metavar="TRIPLE", help="Such as amdgcn-amd-amdhsa."
     ),
     click.option("--mcpu", "-mcpu", "cpu", default="", metavar="CPU", help="Such as gfx1030."),
     click.option(
@@ -71,7 +70,12 @@ def target(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that pick functions and a target. The command gets them as one `Inputs`.
+    """Add the options that pick dumps, functions and a target."""
+    return _with_options(whole_inputs(command), _DUMPS)
+
+
+def whole_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add those that pick functions and a target. The command gets them as one `Inputs`.
 
     That takes `jobs` too, if the command has that option.
     """
@@ -79,9 +83,9 @@ def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def with_inputs(
         function: str | None,
-        after: str | None,
-        before: str | None,
         target: TargetOptions,
+        after: str | None = None,
+        before: str | None = None,
         jobs: int | None = None,
         **others: Any,
     ) -> Any:
@@ -89,7 +93,7 @@ def inputs(command: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("give --after or --before, not both")
         return command(Inputs(function, after, before, target, jobs), **others)
 
-    return _with_options(target(with_inputs), _SELECTION)
+    return function(target(with_inputs))
 
 
 def output_format(*formats: str) -> Decorator:
@@ -103,19 +107,21 @@ def output_format(*formats: str) -> Decorator:
     )
 
 
-def llvm(timeout: float = 60) -> Decorator:
+SECONDS = click.FloatRange(0, 1_000_000, min_open=True)
+
+
+def llvm(timeout: float = 60, overrun: str = "is an error") -> Decorator:
     """For a command that runs one. It gets `folder` and `timeout`."""
-    text = "The folder of opt and llc. Default: the newest on PATH."
-    seconds = click.FloatRange(0, 1e6, min_open=True)
+    text = "The folder of LLVM's programs. Default: the newest on PATH."
     both = [
         click.option("--llvm", "folder", type=click.Path(), metavar="BINDIR", help=text),
         click.option(
             "--timeout",
-            type=seconds,
+            type=SECONDS,
             default=timeout,
             show_default=True,
             metavar="SECONDS",
-            help="For each run of LLVM.",
+            help=f"A run of LLVM that takes longer {overrun}.",
         ),
     ]
     return lambda command: _with_options(command, both)

@@ -18,7 +18,7 @@ from mirtool.render.reproducer import fault_text, reproducer
 @click.option("-o", "--output", default="-", type=options.PATH, metavar="OUT", help="Default: stdout.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Picks the inputs, as in bisect.")
 @options.llvm()
-@options.inputs
+@options.whole_inputs
 def command(
     inputs: Inputs,
     file: str,
@@ -32,6 +32,8 @@ def command(
 
     It needs llvm-reduce. The result still ends, and has no more undefined behaviour or races than FILE.
     After Ctrl-C, it writes the smallest so far.
+
+    Exits with 0 if it wrote the result, and 2 on bad input or if bisect blames no pass.
 
     \b
     Example:

@@ -49,7 +49,7 @@ def command(
     """
     if original == changed == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
-    pairs = api.pairs(inputs.read(original), inputs.read(changed), inputs.function)
+    pairs = api.pairs(*inputs.read_both(original, changed), inputs.function)
     if not pairs:
         inputs.note(InputError("the files define no functions"))
 

@@ -123,6 +123,10 @@ class Instruction:
         return self.shape.decode_memory(self) if self.shape.decode_memory else ()
 
     @property
+    def is_volatile_or_atomic(self) -> bool:
+        return any(operand.is_volatile or operand.ordering for operand in self.memory)
+
+    @property
     def physical_reads(self) -> list[PhysicalRegister]:
         """An operand that is marked `undef` reads nothing."""
         return [o.register for o in self.shape.operands if o.register and "undef" not in o.flags]

@@ -12,6 +12,7 @@ from mirtool.ir.types import OPAQUE, Type
 
 # An attribute's value is its string, or what stands in its brackets or after it, as in `align 4`.
 Attributes = Mapping[str, str]
+_INTERNAL = frozenset({"internal", "private"})  # With these linkages, only its own module can name a symbol.
 
 
 class Parameter(NamedTuple):
@@ -28,6 +29,10 @@ class Signature(NamedTuple):
     work_group_size: tuple[int, ...] = ()  # From `reqd_work_group_size`.
     result: Type = OPAQUE
 
+    @property
+    def is_internal(self) -> bool:
+        return not _INTERNAL.isdisjoint(self.attributes)
+
 
 class GlobalVariable(NamedTuple):
     """An alias is one too, with what it stands for as its initializer."""
@@ -39,6 +44,10 @@ class GlobalVariable(NamedTuple):
     initializer: Constant | None
     alignment: int
     attachments: Mapping[str, str]  # Metadata, by its kind.
+
+    @property
+    def is_internal(self) -> bool:
+        return not _INTERNAL.isdisjoint(self.keywords)
 
 
 class FrameObject(NamedTuple):
@@ -166,7 +175,7 @@ class IrModule(Module):
 
     @abstractmethod
     def is_address_taken(self, name: str) -> bool:
-        """Whether a call through a pointer might reach this function."""
+        """Whether the module names a function or a variable, other than to define it or to call it."""
 
     @abstractmethod
     def metadata_node(self, spelling: str) -> MetadataNode:

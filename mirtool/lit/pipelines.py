@@ -40,8 +40,6 @@ class Pipeline:
         self.run = run
         self._commands, self._llvm = commands, llvm
         self._stages = run.stages()
-        if all(stage.tool for stage in self._stages):
-            raise NotRunnable("it does not run mirtool")
         *_, last = [self._options(stage) for stage in self._stages]
         if last.get("format", "text") not in ("text", "llvm", None) or last.get("diff"):
             raise NotRunnable("checks are generated only for the formats text and llvm")

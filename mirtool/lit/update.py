@@ -21,6 +21,8 @@ def updated(source: Source, commands: Commands, llvm: Llvm, note: Note, only: st
     runs = list(run_lines(source))
 
     def pipeline_of(run: RunLine) -> Pipeline:
+        if not run.subcommands and any(name in SERVED for each in runs for name in each.subcommands):
+            raise NotRunnable("it does not run mirtool, and other lines do")
         pipeline = Pipeline(run, commands, llvm)
         # A file of ours may have such a line, with checks that its author wrote.
         if pipeline.tools and not force and is_generated(source) and has_own_checks(source, run.prefixes):
@@ -77,11 +79,12 @@ def _choose(
     """The RUN lines to generate checks for, and the prefixes that belong to the others."""
     pipelines: list[Pipeline] = []
     reserved: set[str] = set()
+    unnoted: list[InputError] = []
 
     def leave(run: RunLine, reason: str) -> None:
         reserved.update(run.prefixes)
-        if any(name in SERVED for name in run.subcommands):
-            note(InputError(f"left the checks of this RUN line alone: {reason}", source, run.line))
+        remark = InputError(f"left the checks of this RUN line alone: {reason}", source, run.line)
+        (note if any(name in SERVED for name in run.subcommands) else unnoted.append)(remark)
 
     for run in runs:
         if run.prefixes:
@@ -96,6 +99,8 @@ def _choose(
             pipelines.remove(pipeline)
             leave(pipeline.run, f"it shares the prefix {shared} with a RUN line that is not updated")
     if not pipelines:
+        for remark in unnoted:
+            note(remark)
         raise InputError(
             "there is no RUN line to generate checks for",
             source,

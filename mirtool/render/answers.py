@@ -10,8 +10,8 @@ from mirtool.analysis.kernels.levels import Levels, Step
 from mirtool.analysis.kernels.places import own_location
 from mirtool.ir.model import Instruction
 from mirtool.ir.names import short_name
-from mirtool.render.hazards import origin_name
-from mirtool.render.inspection import item_fields, mark_of
+from mirtool.render.hazards import origin_name, parting
+from mirtool.render.inspection import item_fields, mark_of, stride_text
 from mirtool.render.json_format import Json, function_fields, located_fields
 from mirtool.render.plain import shorten
 from mirtool.render.source_text import LONGEST_LINE, ir_text, line_of, place_text
@@ -92,7 +92,7 @@ def arrival_text(name: str, arrival: Arrival, paint: Paint, *, full: bool) -> st
     if arrival.branch:
         lines += [f"{'':>7} |   it is called at {place_text(call)}" for call in arrival.calls]
         lines += [
-            f"{'':>7} |   they part at this branch:",
+            f"{'':>7} |   they {parting(arrival.branch)}:",
             *_chain_lines(arrival.result, arrival.branch, full),
         ]
     else:
@@ -146,7 +146,14 @@ def _item_text(
     if isinstance(item, Access):
         mark = mark_of(item)
         lines = [f"{head} {paint(mark.style, mark.text)}" + f", {mark.note}" * bool(mark.note)]
-        reason = "its address is a function of the thread's id and of values that a wave shares"
+        reason = "all lanes of a wave use one address"
+        if item.step and item.step.terms:
+            reason = f"each lane's address is {stride_text(item.step)} bytes past that of the lane before"
+        elif item.pattern != "broadcast":
+            reason = "its address follows the thread's id, but in no even steps"
+        if not level and item.pointer and result.level(item.pointer) > Level.ROW:
+            lines.append(f"{'':>7} |   {reason}")
+            subject, level = item.pointer, result.level(item.pointer)
     else:
         what = (
             "its value"

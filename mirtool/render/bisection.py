@@ -4,8 +4,10 @@ import difflib
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from mirtool.analysis.cfg.graph import reachable
 from mirtool.ir.model import Function, Instruction
 from mirtool.render import values
 from mirtool.render.findings import finding_fields, finding_text
@@ -46,6 +48,19 @@ def _listing(function: Function) -> list[_Line]:
     return lines
 
 
+def _cut_down(hunk: list[_Line], wanted: set[Instruction | None], most: int) -> list[str]:
+    """Of a long one, the lines that are closest to those wanted."""
+    places = [k for k, line in enumerate(hunk) if line.instruction and line.instruction in wanted] or [0]
+    closest = sorted(
+        range(len(hunk)), key=lambda k: min(abs(k - place) for place in places[:_MAX_DIFF_LINES])
+    )
+    kept, lines = set(closest[:most]), list[str]()
+    for is_kept, run in groupby(range(len(hunk)), kept.__contains__):
+        texts = [hunk[k].text for k in run]
+        lines += texts if is_kept else ["..."]
+    return lines
+
+
 def relevant_diff(blame: Blame) -> list[str]:
     """The hunks that touch what the wrong result depends on. Those about the first wrong value come first."""
     if blame.before.is_machine != blame.after.is_machine:
@@ -62,26 +77,38 @@ def relevant_diff(blame: Blame) -> list[str]:
         for finding in (blame.findings.all if blame.findings else ())
         for each in (finding.instruction, finding.origin)
     }
-    involved, hunks = set(found.instructions), list[tuple[int, int, list[str]]]()
+    involved, hunks = set(found.instructions), list[tuple[int, int, list[_Line]]]()
+
+    def phis_before(instruction: Instruction | None) -> list[Instruction | None]:
+        sources = (value.definition for value in instruction.reads) if instruction else ()
+        return [each for each in sources if each and each.shape.is_phi and each in involved]
+
+    nearest = {*reachable(nearest, phis_before)}
     for group in difflib.SequenceMatcher(
         None, [line.text for line in old], [line.text for line in new], autojunk=len(new) > 2000
     ).get_grouped_opcodes(1):
         lines, shown, changed = [], set[Instruction](), set[Instruction]()
         for tag, i, j, k, m in group:
-            lines += [f"{' ' if tag == 'equal' else '-'}{line.text}" for line in old[i:j]]
-            lines += [f"+{line.text}" for line in new[k:m] if tag != "equal"]
+            lines += [_Line(f"-{line.text}", None) for line in old[i:j] if tag != "equal"]
+            lines += [
+                _Line(f"{' ' if tag == 'equal' else '+'}{line.text}", line.instruction) for line in new[k:m]
+            ]
             (shown if tag == "equal" else changed).update(
                 line.instruction for line in new[k:m] if line.instruction
             )
         rank = 0 if changed & nearest else 1 if shown & nearest else 2 if (changed | shown) & involved else 3
         hunks.append((rank, len(hunks), lines))
     chosen: list[tuple[int, list[str]]] = []
+    # The hunks that are about the first wrong value share the room.
+    share = max(_MAX_DIFF_LINES // max(sum(not rank for rank, _, _ in hunks), 1) - 3, 5)
     for rank, position, lines in sorted(hunks):
+        texts = _cut_down(lines, nearest, share) if len(lines) > share + 2 else [line.text for line in lines]
         if not chosen or (
-            rank < 3 and sum(len(each) + 1 for _, each in chosen) + len(lines) <= _MAX_DIFF_LINES
+            rank < 3 and sum(len(each) + 1 for _, each in chosen) + len(texts) <= _MAX_DIFF_LINES
         ):
-            chosen.append((position, lines[:_MAX_DIFF_LINES]))
-    return [shorten(line, 110) for _, lines in sorted(chosen) for line in ("...", *lines)][1:]
+            chosen.append((position, texts))
+    diff = [shorten(line, 110) for _, lines in sorted(chosen) for line in ("...", *lines)][1:]
+    return [line for before, line in pairwise(["", *diff]) if not before == line == "..."]
 
 
 def reproduction(blame: Blame, compilation: Compilation, seed: int) -> list[str]:
@@ -89,13 +116,13 @@ def reproduction(blame: Blame, compilation: Compilation, seed: int) -> list[str]
     name, file, last = blame.after.name, compilation.source.name, blame.suspects[-1:]
     options = ["--function", name, *[f"--seed={seed}"] * bool(seed)]
     if not compilation.command:
-        run = ["--run", str(blame.counterexample.run + 1)]
+        run = ["--run", str(blame.counterexample.run), "--lane", str(blame.counterexample.lane)]
         return [
             shlex.join(["mirtool", "simulate", file, "--after", each.flag, *options, *run])
             for each in last
             if not each.instance
         ]
-    stops = [f"-stop-after={each.flag}" + f",{each.instance}" * bool(each.instance) for each in last]
+    stops = [each.stop_flag for each in last]
     return [
         shlex.join([*compilation.command, *stops, file, "-o", "wrong.mir"]),
         shlex.join(["mirtool", "verify", file, "wrong.mir", *options]),
@@ -103,7 +130,7 @@ def reproduction(blame: Blame, compilation: Compilation, seed: int) -> list[str]
 
 
 def _pass_text(each: Pass) -> str:
-    details = [each.title] * (each.title != each.flag) + [f"its run {each.instance + 1}"] * bool(
+    details = [each.title] * (each.title != each.flag) + [f"application {each.instance + 1}"] * bool(
         each.instance
     )
     return each.flag + f" ({', '.join(details)})" * bool(details)
@@ -127,7 +154,7 @@ def _blame_lines(result: Bisection, blame: Blame, compilation: Compilation, pain
             f"  a branch over code that no lane runs hid the fault, until {blame.exposed_by.flag} removed it"
         )
     lines += [
-        f"lane {found.lane} goes wrong in run {found.run + 1} of seed {seed}",
+        f"lane {found.lane} goes wrong in run {found.run} of seed {seed}",
         *(f"  {line}" for line in counterexample_lines(found)),
     ]
     if diff := relevant_diff(blame):
@@ -166,6 +193,8 @@ def bisection_text(result: Bisection, compilation: Compilation, paint: Paint = p
     elif last and last.obstacle:
         head += f", but not the last: {obstacle_text(last.obstacle)}"
         head += f"\n  {values.at(last.obstacle.instruction)}" if last.obstacle.instruction else ""
+    elif result.is_cut_short:
+        head += ", but the compilation did not finish"
     elif last:
         head += f", the last in {values.count(last.agreed, 'run')} of {values.count(last.lanes, 'lane')}"
         notes += coverage_notes(last)
@@ -173,7 +202,6 @@ def bisection_text(result: Bisection, compilation: Compilation, paint: Paint = p
         notes.append(f"undecided after {_stage_names([stage for stage, _ in result.undecided])}")
     if result.mended:
         notes.append(f"wrong after {_stage_names(result.mended)}, but right again in the end")
-    notes += ["the compilation did not finish"] * bool(compilation.crash)
     if first := compilation.first_pass(result.function.name):
         notes.append(f"not tested, since the log starts after it: {first.flag}")
     return values.lines([head, *(f"  note: {note}" for note in notes)])

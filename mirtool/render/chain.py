@@ -70,7 +70,7 @@ def _step(step: Link, result: Uniformity, full: bool) -> Iterator[str]:
     yield from _entry(step.fact, result, full)
     yield _detail("source: " * isinstance(step.cause, Rule) + Wording(result).cause(step.fact))
     if isinstance(step.cause, AtJoin) and isinstance(step.fact, Instruction):
-        for path in paths_to_join(step.cause.branch, step.fact.block, result):
+        for path in paths_to_join(step.cause.branch, step.fact.block):
             yield _detail(f"  {_path(path, full)}")
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from mirtool.analysis.checks.barriers import Hazard
 from mirtool.analysis.kernels.body import Level, Node, Origin
 from mirtool.analysis.kernels.levels import Levels
-from mirtool.analysis.kernels.places import is_library
+from mirtool.analysis.kernels.places import is_library, own_location
 from mirtool.ir.model import Instruction
 from mirtool.ir.names import short_name
 from mirtool.render.json_format import Json, located_fields
 from mirtool.render.plain import shorten
-from mirtool.render.source_text import place_text, quotation
+from mirtool.render.source_text import place_text, quotation, source_file
 from mirtool.render.style import Paint
 
 _IDS = {
@@ -74,7 +74,7 @@ def remarks(hazard: Hazard) -> list[Remark]:
     return [
         Remark(path[-1], headline(hazard)),
         *(Remark(each, "it is reached through this call") for each in calls),
-        Remark(hazard.branch, f"they {'' if hazard.is_certain else 'may '}part at this branch"),
+        Remark(hazard.branch, f"they {'' if hazard.is_certain else 'may '}{parting(hazard.branch)}"),
         Remark(origin.instruction, f"its condition depends on {origin_name(origin)}: {origin.reason}"),
     ]
 
@@ -83,6 +83,10 @@ def remedy(hazard: Hazard) -> str:
     if hazard.meeting.who == "wave":
         return "move it out of the branch, or take its mask from a ballot of the branch's condition"
     return "have all threads reach it, and put only the work under the condition"
+
+
+def parting(branch: Instruction) -> str:
+    return "part at this branch" if branch.shape.is_terminator else "differ on an operand that says who meets"
 
 
 def certainty(hazard: Hazard) -> str:
@@ -105,6 +109,12 @@ def hazard_text(hazard: Hazard, paint: Paint) -> str:
     lines = [f"{place_text(first.instruction)}: in {name}: {problem}", *quotation(first.instruction)]
     for note in notes:
         lines += [f"  {place_text(note.instruction)}: {note.text}", *quotation(note.instruction)]
+    if (place := own_location(first.instruction)) and source_file(
+        place, hazard.branch.function.source
+    ).has_changed:
+        lines.append(f"  note: {place.file} has changed since it was compiled")
+    if not hazard.is_certain and hazard.origin.gives and not hazard.launch_is_known:
+        lines.append("  note: the size of the work-group is not known; --workgroup-size may settle it")
     return "".join(f"{line}\n" for line in [*lines, f"  {paint('place', 'fix:')} {remedy(hazard)}"])
 
 

@@ -115,10 +115,10 @@ def mark_of(item: Item, inspection: Inspection | None = None) -> Mark:
         if not hazard:
             return Mark(f"{word} ok", "good")
         place = own_location(hazard.branch)
-        note = f"the branch on line {place.line if place else hazard.branch.line}"
-        note += f" of {short_name(hazard.branch.function.name)}" * (
-            hazard.branch.function.name != item.instruction.function.name
-        )
+        what = "the branch" if hazard.branch.shape.is_terminator else "an operand"
+        note = f"{what} on line {place.line if place else hazard.branch.line}"
+        if hazard.branch.function.name != item.instruction.function.name:
+            note += f" of {short_name(hazard.branch.function.name)}"
         return (
             Mark(f"{word} MISSED", "bad", note)
             if hazard.is_certain
@@ -128,6 +128,8 @@ def mark_of(item: Item, inspection: Inspection | None = None) -> Mark:
         text = f"{item.kind} {stride_text(item.step)} B/lane, {item.pattern}"
     else:
         text = f"{item.kind} {item.pattern}"
+    if item.assumes_rows:
+        return Mark(f"{text}?", "warning", "if the rows of the work-group fill waves")
     note = f"in runs of {item.step.run} lanes" if item.step and not item.is_whole_wave else ""
     note = _because(inspection, item.probe) if inspection and item.probe else note
     return Mark(text, "good" if item.pattern in ("broadcast", "coalesced") else "warning", note)
@@ -218,7 +220,7 @@ def view_of(inspection: Inspection, is_kernel: bool) -> View:
     if header:
         rows[:0] = _source_rows(inspection, header, lines)
         source = source_file(header, function.source)
-        remarks += [f"{header.file} cannot be read"] * (not source.lines)
+        remarks += [f"{header.file} cannot be read, so its lines show as IR"] * (not source.lines)
         remarks += [f"{header.file} has changed since it was compiled"] * source.has_changed
     else:
         remarks.append("no debug info, so these are lines of the IR")
@@ -292,6 +294,7 @@ def item_fields(item: Item) -> Json:
         "size": item.size,
         "stride": item.stride,
         "pattern": item.pattern,
+        "assumes_rows": item.assumes_rows,
         "step": step,
         "origin": origin,
     }

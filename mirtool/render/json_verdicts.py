@@ -121,7 +121,7 @@ def explanation_fields(explanation: Explanation) -> Json:
         }
         step["locations"] = [*map(location_fields, places)]
         if isinstance(cause, AtJoin) and isinstance(fact, Instruction):
-            step["paths"] = [_names(path) for path in paths_to_join(cause.branch, fact.block, result)]
+            step["paths"] = [_names(path) for path in paths_to_join(cause.branch, fact.block)]
         steps.append(step)
     return function_fields(result.function) | {
         "subject": subject_name(explanation.subject),

@@ -49,7 +49,7 @@ def verification_text(verification: Verification, paint: Paint = plain) -> str:
         f"{paint(OUTCOME_STYLES[verification.outcome], verification.outcome)}: {verification.function.name}"
     )
     if found := verification.counterexample:
-        head += f": lane {found.lane} goes wrong in run {found.run + 1} of seed {verification.seed}"
+        head += f": lane {found.lane} goes wrong in run {found.run} of seed {verification.seed}"
         return values.lines([head, *(f"  {line}" for line in counterexample_lines(found))])
     if obstacle := verification.obstacle:
         place = [f"  {at(obstacle.instruction)}"] if obstacle.instruction else []
@@ -165,7 +165,7 @@ def _observation_fields(side: Observation | None) -> Json | None:
 def counterexample_fields(found: Counterexample) -> Json:
     wrong, launch = found.first_wrong, found.launch
     return {
-        "run": found.run + 1,
+        "run": found.run,
         "inputs": values.inputs_fields(found.inputs, launch, found.thread // launch.wave_size),
         "lane": found.lane,
         "thread": found.thread,

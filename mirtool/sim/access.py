@@ -190,6 +190,11 @@ class Location:
             )
         self._record(run.memory.results, self.is_own, cells, whole)
 
+    def overwrite(self, cells: Cells) -> None:
+        """It is somebody else's doing, and so leaves no record."""
+        whole = self._access(True, cells)
+        self._wave.run.memory.write(whole.indices, whole.stored)
+
     def observe(self, kind: str, detail: str, operands: Sequence[Bits]) -> None:
         """Private memory is the thread's own business, and the place of a local variable is our choice."""
         wave, before = self._wave, self._wave.exec
@@ -217,6 +222,10 @@ def store(wave: Wave, pointer: Bits, scalars: Sequence[Bits], rules: Rules) -> N
         if rules.is_ordered:
             location.observe("store", "", scalars)
         location.write(wave.run.memory.encode(scalars, wave.size))
+
+
+def overwrite(wave: Wave, pointer: Bits, content: Bits, rules: Rules) -> None:
+    Location(wave, pointer, content.width // 8, rules).overwrite(wave.run.memory.encode([content], wave.size))
 
 
 def update(

@@ -89,6 +89,10 @@ class Allocations:
         index = np.searchsorted(starts, address, "right") - 1
         return starts[index], ends[index]
 
+    def end_of(self, address: int) -> int:
+        """Of the object that it is in."""
+        return int(self._nearest(address)[1])
+
     def size_at(self, start: int) -> int:
         """0 unless an object starts there."""
         return next((each.end - start for each in self._all if each.start == start), 0)

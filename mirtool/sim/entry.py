@@ -32,7 +32,7 @@ class Entry:
         self._reference = reference
         self._target = target = program.target
         self._signature: Signature = program.function.definition.signature
-        self._is_kernel = getattr(target, "is_kernel", False)
+        self._is_kernel = target.is_kernel
         self._segment = target.kernel_segment()
         self._convention = (
             target.calling_convention() if isinstance(target, MachineTarget) else CallingConvention()

@@ -65,6 +65,7 @@ class Launch:
         self.has_segment = False  # Whether the kernel's arguments are in it.
         self.inputs: dict[str, Input] = {}
         self.symbols: dict[str, int] = {}
+        self.extents: dict[tuple[object, ...], tuple[int, int]] = {}  # See `decode/foreign`.
         self._local_end = 0x100
         self._special: dict[tuple[str, int, int], Bits] = {}
 

@@ -133,12 +133,25 @@ class Program:
     places: dict[str, Place] = field(default_factory=dict)  # The registers, by name.
     constants: set[int] = field(default_factory=set)
     features: set[str] = field(default_factory=set)  # Such as "barrier", in it or in what it calls.
+    callees: dict[str, "Program"] = field(default_factory=dict)  # Direct or not, as far as they have bodies.
     parameters: list[Place] = field(default_factory=list)  # In LLVM IR.
     checks: list[Check | None] = field(default_factory=list)  # One for each of those.
     frame_size: int = 0
     register_types: dict[str, tuple[Type, int]] = field(
         default_factory=dict
     )  # What an input unit is part of.
+
+    def mentions(self, words: Sequence[str]) -> bool:
+        """Whether it, a function that it calls or the declaration of one has any of them."""
+        module = self.function.definition.module.ir
+        if not any(map(module.mentions, words)):
+            return False
+        functions = [self.function, *(each.function for each in self.callees.values())]
+        called = {each.callee for function in functions for each in function.instructions()} - {""}
+        declared = (module.declaration(name) for name in called if not name.startswith("llvm."))
+        texts = [function.definition.text for function in functions]
+        texts += [parameter.text for each in declared if each for parameter in each.parameters]
+        return any(word in text for text in texts for word in words)
 
     def all_steps(self) -> Iterator[Step]:
         for steps in self.steps.values():

@@ -67,10 +67,7 @@ class Trials(Runner):
         self._constants = sorted(program.constants)
         self._made: list[Run] = []
         self._source = self._runs()
-        definition = program.function.definition
-        self._may_alias = not program.function.is_machine and not any(
-            map(definition.module.ir.mentions, _PROMISES_NO_ALIAS)
-        )
+        self._may_alias = not (program.function.is_machine or program.mentions(_PROMISES_NO_ALIAS))
 
     def launch(
         self, recipe: Recipe, given: Mapping[str, Sequence[int]] | None = None, lanes: int | None = None

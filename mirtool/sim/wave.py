@@ -1,5 +1,6 @@
 """The state of one wave, and the record of a run that all the waves of a work-group add to."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -48,6 +49,7 @@ class Event(NamedTuple):
     ordering: str = ""
     position: int = 0  # In the trace.
     stores: int = 0  # How many of the run's came before it.
+    accesses: int = 0  # And how many of those that another thread could see.
 
 
 class TraceEntry(NamedTuple):
@@ -126,6 +128,7 @@ class Wave:
         self.depth = 0  # Of calls.
         self.frame = self.stack_top = addresses.FRAMES + 0x1110 * launch.options.moves_objects
         self.counts: dict[str, Lanes] = {}  # How often each lane has run each unknown operation.
+        self.foreign_calls = Counter[tuple[object, ...]]()  # How often these lanes have passed a pointer so.
         self.changes: Lanes = 0  # How much each lane has written that an unknown load might find.
         self.events = run.events.setdefault(index, [])
         self._marks_undefined = run.program.mode.is_reference
@@ -214,14 +217,7 @@ class Wave:
         ordering: str = "",
     ) -> None:
         if self.exec:
-            fields = (
-                kind,
-                detail,
-                self.exec,
-                operands,
-                address,
-                ordering,
-                self.position,
-                len(self.run.memory.results),
+            counts = self.position, len(self.run.memory.results), len(self.run.memory.accesses)
+            self.events.append(
+                Event(self.step.instruction, kind, detail, self.exec, operands, address, ordering, *counts)  # type: ignore[arg-type]
             )
-            self.events.append(Event._make((self.step.instruction, *fields)))

@@ -24,6 +24,10 @@ _BINARY = {
     (b"\x1f\x8b", b"\xfd7zXZ", b"PK\x03\x04", b"\x28\xb5\x2f\xfd"): ("this file is compressed", "unpack it"),
 }
 _OTHER_LANGUAGES = {
+    r"^(?:#include\b|@triton\.|(?:extern \"C\" )?(?:__global__|(?:__)?kernel) )": (
+        "this is a kernel's source",
+        "compile it with clang -g -S -emit-llvm, or take the .llir file from Triton",
+    ),
     r"^[ \t]*+(?:(?:func|llvm|tt|gpu)\.(?:func|module)\b|module (?:attributes |@\S++ )?\{)": (
         "this is MLIR",
         "lower it to the LLVM dialect and run mlir-translate --mlir-to-llvmir",

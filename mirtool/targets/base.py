@@ -48,6 +48,15 @@ class Target:
 
     # How the function is run
 
+    @property
+    def is_kernel(self) -> bool:
+        return False
+
+    @property
+    def runs_in_lockstep(self) -> bool:
+        """Whether converged lanes make one access of a load, and not one each."""
+        return False
+
     def launch_bounds(self) -> LaunchBounds:
         return LaunchBounds(32, max_threads=1)
 
@@ -135,6 +144,11 @@ class Target:
         return True
 
     # Registers, which only Machine IR has
+
+    @cached_property
+    def control_masks(self) -> dict[Value, None]:
+        """The masks of the lanes that control flow has turned off."""
+        return {}
 
     def bank(self, value: Value) -> Bank:
         return "generic"

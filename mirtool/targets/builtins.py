@@ -7,6 +7,9 @@ import re
 from functools import cache
 from typing import Literal, NamedTuple
 
+from mirtool.ir.model import Instruction
+from mirtool.ir.operands import Integer
+
 
 class Builtin(NamedTuple):
     """Positions count an instruction's operands."""
@@ -21,6 +24,8 @@ class Builtin(NamedTuple):
     # Who has to reach it together. At "any barrier", threads may also meet those that are at another.
     meets: Literal["", "workgroup", "any barrier", "wave"] = ""
     mask: int | None = None  # It names the lanes that meet.
+    names_lanes: bool = False  # Its result is the mask of the lanes that run it.
+    guards: tuple[int, ...] = ()  # Threads meet only if they agree on these: a predicate, or a barrier's id.
     access: Literal["", "load", "store", "atomic"] = ""
     pointer: int = 0
     offset: tuple[int, int] | None = None  # An operand that is added, and its unit. 0 is the access's size.
@@ -36,6 +41,8 @@ BARRIER = Builtin(follows=(), meets="workgroup")
 OWN = Builtin("threads")
 ATOMIC = Builtin("threads", access="atomic")
 VOTE = Builtin("waves", follows=())
+ACTIVE_MASK = VOTE._replace(names_lanes=True)
+_NUMBERED = BARRIER._replace(guards=(0,))
 _SHUFFLE = Builtin(is_vague=True)  # A butterfly of them gives all lanes the same.
 _MATH = PLAIN._replace(yields_to_body=True)
 _WITH_OUTPUT = _MATH._replace(access="store", pointer=-1)
@@ -45,11 +52,15 @@ fmod hypot ilogb ldexp [lt]gamma log(?:2|10|1p|b)? mad (?:max|min)(?:mag)? nan n
 rint rootn round r?sqrt trunc (?:half|native)_\\w+ abs(?:_diff)? (?:add|sub|mad)_sat r?hadd clamp c[lt]z
 (?:mad|mul)(?:_hi|24) rotate upsample popcount degrees radians mix (?:smooth)?step sign cross dot
 (?:fast_)?(?:distance|length|normalize) is(?:not)?equal is(?:greater|less)(?:equal)? islessgreater isfinite
-isinf isnan isnormal is(?:un)?ordered signbit any all (?:bit)?select shuffle2? convert_\\w+ get_image_\\w+
-read_image\\w+
+isinf isnan isnormal is(?:un)?ordered signbit any all (?:bit)?select shuffle2? get_image_\\w+ read_image\\w+
+convert_(?:u?(?:char|short|int|long)|half|float|double)\\w*
 """
 _GET = "(?:__ockl_)?get_"
 _SPIRV = "__spirv_BuiltIn"
+_COLLECTIVE = r"__spirv_(?:ControlBarrier|Group(?!NonUniform)\w+)"  # The first operand says who takes part.
+_WORKGROUP_SCOPES = (0, 1, 2)  # As SPIR-V numbers them: all devices, one device, and a work-group.
+# Users name their own functions so too. What gives each thread its own id is safe to believe.
+_COMMON_NAMES = r"barrier|prefetch|get_(?:group_id|(?:local|global)_(?:size|offset)|num_groups|work_dim)"
 
 # The first pattern that matches all of a function's name, without its C++ mangling, holds.
 _LIBRARY = {
@@ -69,6 +80,7 @@ _LIBRARY = {
         gives="lane.id"
     ),
     rf"{_GET}(?:local|global)_linear_id|get_sub_group_\w+_mask|__ockl_activelane_u32|{_SPIRV}\w+": OWN,
+    _COLLECTIVE: OWN._replace(is_vague=True, meets="workgroup"),
     r"barrier|work_group_(?:barrier|any|all|broadcast|reduce_\w+)|__ockl_(?:wgred_\w+|grid_sync)": BARRIER,
     r"wait_group_events|async_work_group_(?:strided_)?copy|__syncthreads(?:_\w+)?": BARRIER,
     r"work_group_scan_\w+": OWN._replace(meets="workgroup"),
@@ -99,7 +111,8 @@ _INTRINSICS = {
     r"amdgcn\.(?:cluster\.(?:workgroup|id)|lds\.kernel\.id|s\.getpc)|r600\.read\.(?!tidig)|vscale": SAME,
     r"nvvm\.read\.ptx\.sreg\.(?:n?clusterid|cluster\.|nwarpid|nsmid|gridid|envreg|\w+_smem_size)": SAME,
     r"spv\.(?:group\.id|num\.|workgroup\.size|global\.|subgroup\.max|wave\.get\.lane\.count)": PLAIN,
-    r"amdgcn\.(?:wave\.id|s\.get\.waveid|ballot|[if]cmp|wave\.reduce)|nvvm\.(?:activemask|vote\.\w+$)": VOTE,
+    r"amdgcn\.(?:wave\.id|s\.get\.waveid|ballot|[if]cmp|wave\.reduce)|nvvm\.vote\.\w+$": VOTE,
+    r"nvvm\.activemask": ACTIVE_MASK,
     r"spv\.(?:subgroup\.id|wave\.(?:all|any|ballot|active|reduce))|nvvm\.read\.ptx\.sreg\.warpid": VOTE,
     r"amdgcn\.readfirstlane": Builtin(follows=(), broadcasts=0),
     r"amdgcn\.readlane|spv\.wave\.readlane": Builtin(follows=(1,), broadcasts=0),
@@ -111,9 +124,12 @@ _INTRINSICS = {
     r"nvvm\.shfl\.sync\.idx": _MASKED._replace(follows=(0, 2, 3), broadcasts=1, segments=3),
     r"nvvm\.shfl\.sync\.\w+\.[if]32$|nvvm\.bar\.warp\.sync": _MASKED._replace(is_vague=True),
     r"nvvm\.(?:shfl|match\.any|elect)\.sync": _MASKED._replace(differs="threads"),
-    r"nvvm\.(?:barrier0|barrier\.n$|bar\.sync|barrier\.cta\.(?:sync|red\.\w+)\.aligned\.all)": BARRIER,
-    r"amdgcn\.s\.barrier(?:\.wait)?$|cuda\.syncthreads|spv\.group\.memory\.barrier\.with": BARRIER,
-    r"nvvm\.barrier\.(?:sync$|cta\.(?:sync|red\.\w+)\.all)": BARRIER._replace(meets="any barrier"),
+    r"nvvm\.(?:barrier\.n$|bar\.sync|barrier\.cta\.(?:sync|red\.\w+)\.aligned\.all)": _NUMBERED,
+    r"nvvm\.(?:barrier0\.|barrier\.cluster\.wait\.aligned)|cuda\.syncthreads": BARRIER,
+    r"amdgcn\.s\.(?:barrier\.wait|cluster\.barrier)$|spv\.group\.memory\.barrier\.with": BARRIER,
+    r"amdgcn\.s\.barrier\.signal$": PLAIN,  # Its wait stands for the pair.
+    r"nvvm\.barrier\.(?:sync$|cta\.(?:sync|red\.\w+)\.all)": _NUMBERED._replace(meets="any barrier"),
+    r"nvvm\.barrier\.cluster\.wait": BARRIER._replace(meets="any barrier"),
     r"amdgcn\.endpgm|nvvm\.exit": Builtin(ends_thread=True),
     r"nvvm\.ld[gu]\.global": Builtin(access="load", space="global"),
     r"nvvm\.atomic\.|amdgcn\.(?:(?:global|flat)\.atomic|atomic\.(?:inc|dec)|ds\.f(?:add|min|max))": ATOMIC,
@@ -140,7 +156,22 @@ def _library() -> re.Pattern[str]:
 @cache
 def of_function(symbol: str) -> Builtin | None:
     found = _library().fullmatch(plain_name(symbol))
-    return [*_LIBRARY.values()][(found.lastindex or 0) - 1] if found else None
+    if not found:
+        return None
+    builtin = [*_LIBRARY.values()][(found.lastindex or 0) - 1]
+    return builtin._replace(yields_to_body=True) if re.fullmatch(_COMMON_NAMES, found[0]) else builtin
+
+
+def of_call(call: Instruction) -> Builtin | None:
+    builtin = of_function(call.callee)
+    if builtin is _MATH and not call.shape.operands:
+        return None
+    if builtin is _LIBRARY[_COLLECTIVE]:
+        scope = call.operand(0)
+        if not isinstance(scope, Integer):
+            return builtin._replace(meets="any barrier")
+        return builtin if scope.value in _WORKGROUP_SCOPES else builtin._replace(meets="wave")
+    return builtin
 
 
 @cache
@@ -149,4 +180,5 @@ def of_intrinsic(name: str, operation: str) -> Builtin | None:
     if operation.startswith(("workitem.id", "workgroup.", "wave.size")):
         return Builtin("threads" if operation.startswith("workitem") else "", gives=operation)
     name = name.removeprefix("llvm.")
-    return next((builtin for pattern, builtin in _INTRINSICS.items() if re.match(pattern, name)), None)
+    listed = (builtin for pattern, builtin in _INTRINSICS.items() if re.match(pattern, name))
+    return next(listed, BARRIER if operation == "barrier" else None)

@@ -45,11 +45,6 @@ class GpuTarget(Target):
     constant_address_spaces: ClassVar[tuple[int, ...]] = ()
     has_ptx: ClassVar[bool] = False
 
-    @property
-    def runs_in_lockstep(self) -> bool:
-        """Whether converged lanes make one access of a load, and not one each."""
-        return False
-
     def why_all_uniform(self) -> str:
         return ""
 
@@ -103,7 +98,7 @@ class GpuTarget(Target):
         if name := instruction.callee:
             if name.startswith("llvm."):
                 return builtins.of_intrinsic(name, self.describe_intrinsic(name).operation)
-            return builtins.of_function(name)
+            return builtins.of_call(instruction)
         code = instruction.operand(0)
         return assembly.of_assembly(code, self.has_ptx) if isinstance(code, InlineAssembly) else None
 
@@ -126,13 +121,8 @@ class GpuTarget(Target):
             pointer = operand.type.scalar
             if pointer.kind == "pointer" and pointer.address_space not in self.shared_address_spaces:
                 return rules.PRIVATE_LOAD
-        if (
-            load.shape.flags
-            and not self.runs_in_lockstep
-            and any(a.is_volatile or a.ordering for a in load.memory)
-        ):
-            return _RACING_LOAD
-        return None
+        may_race = load.shape.flags and not self.runs_in_lockstep and load.is_volatile_or_atomic
+        return _RACING_LOAD if may_race else None
 
     def call_rule(self, call: Instruction) -> Rule | None:
         return rules.CALL

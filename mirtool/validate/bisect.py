@@ -47,12 +47,15 @@ class Bisection:
     blame: Blame | None = None
     undecided: list[tuple[Stage, Obstacle]] = field(default_factory=list)
     mended: list[Stage] = field(default_factory=list)  # Wrong forms that later passes made right.
+    is_cut_short: bool = False  # The compiler crashed, so the last form need not be the final one.
 
     @property
     def outcome(self) -> Literal["passed", "counterexample", "undecided"]:
         if self.blame:
             return "counterexample"
-        return "passed" if self.last and self.last.outcome == "passed" else "undecided"
+        return (
+            "passed" if self.last and self.last.outcome == "passed" and not self.is_cut_short else "undecided"
+        )
 
 
 class _Search:
@@ -132,6 +135,12 @@ class _Search:
             if verdicts[-1].counterexample and last.outcome != "passed":
                 result.blame = self._blame(index, verdicts, runs)
                 break
+        right = [index for index, verdict in enumerate(verdicts) if verdict.outcome == "passed"]
+        # If the last cannot be judged, the latest that can gets all the runs.
+        for index in right[-1:] if last.outcome == "undecided" and not result.blame else ():
+            if (verdict := self._verify(index, runs)).counterexample:
+                verdicts[index] = verdict
+                result.blame = self._blame(index, verdicts, runs)
         for stage, verdict in zip(self._stages, verdicts, strict=False):
             result.agreed += verdict.outcome == "passed"
             result.undecided += [(stage, verdict.obstacle)] if verdict.obstacle else []

@@ -23,6 +23,7 @@ from mirtool.validate.stages import (
 from mirtool.validate.verify import Verification
 
 LOG_NAME = "<llc>"
+_WARNINGS = 10_000  # Those about its flags stand within so many characters of the start.
 
 
 def llc_flags(module: Module, flags: Sequence[str], target: TargetOptions) -> list[str]:
@@ -31,6 +32,16 @@ def llc_flags(module: Module, flags: Sequence[str], target: TargetOptions) -> li
     triple = target.triple or ("" if has_triple else "amdgcn-amd-amdhsa")
     given = zip(("mtriple", "mcpu", "mattr"), target._replace(triple=triple), strict=True)
     return ["-x=mir"] * module.is_machine + [f"-{flag}={value}" for flag, value in given if value] + [*flags]
+
+
+def _with_flags(target: TargetOptions, flags: Sequence[str], source: Source) -> TargetOptions:
+    """The simulator has to take the code for what llc makes it for."""
+    given = re.findall(r"(?:^| )--?m(cpu|attr)[= ](\S+)", " ".join(flags))
+    cpus = [value for flag, value in given if flag == "cpu"]
+    if target.cpu and cpus and cpus[-1] != target.cpu:
+        raise InputError(f"--mcpu says {target.cpu}, but llc's flags say {cpus[-1]}", source)
+    features = [target.features, *(value for flag, value in given if flag == "attr")]
+    return target._replace(features=",".join(features)) if target.features else target
 
 
 class Compilation:
@@ -45,7 +56,7 @@ class Compilation:
         dumps: Sequence[str] = (),
     ) -> None:
         self.source = source = modules[0].source
-        self._input, self._llvm, self._target = modules[0], llvm, target
+        self._input, self._llvm, self._target = modules[0], llvm, _with_flags(target, flags, source)
         self.command: list[str] = []
         if any(module.title for module in modules):
             if flags:
@@ -55,6 +66,7 @@ class Compilation:
             raise InputError("the file has several modules, and llc takes one", source)
         else:
             self.command = [llvm.program("llc"), *llc_flags(self._input, flags, target)]
+            self._check_triple()
             self.log, modules = self._compile(
                 [f"-print-after={','.join(dumps)}" if dumps else "-print-after-all"]
             )
@@ -66,8 +78,18 @@ class Compilation:
             _, trace = llvm.run([*self.command, "-debug-pass=Executions", "-o", "-"], self._input)
             self.crash = self.crash._replace(title=last_pass_in(trace))
 
+    def _check_triple(self) -> None:
+        named = re.findall(r" --?m(?:triple|arch)[= ](\S+)", " ".join(self.command))
+        triple = named[-1] if named else self._input.ir.triple
+        if not triple.startswith("amdg"):
+            hint = "a log of opt -print-after-all works for any target"
+            raise InputError(f"only AMDGPU's machine code can be run, and this is for {triple}", hint=hint)
+
     def _compile(self, more: Sequence[str]) -> tuple[Source, list[Module]]:
         status, text = self._llvm.run([*self.command, *more, "-o", "-"], self._input)
+        for refusal in re.finditer(r"^'(.*)' is not a recognized \w+", text[:_WARNINGS], re.M):
+            if refusal[1] in " ".join(self.command[1:]):
+                raise InputError(f"llc says that {refusal[0]}")
         if "*** IR Dump " not in text and not crash_in(text):
             raise self._llvm.failure(self.command[0], status, text, self.source)
         if status and not crash_in(text):
@@ -115,6 +137,7 @@ class Compilation:
         first = self.functions[name].parse()
         search = partial(bisect, first, target=self._target, runs=runs, seed=seed, max_steps=max_steps)
         result = search(self.stages(name), advance=advance)
+        result.is_cut_short = self.crash is not None
         if (
             self.command
             and result.blame

@@ -28,7 +28,8 @@ class Counterexample:
 
     @property
     def run(self) -> int:
-        return self.launch.recipe.run
+        """From 1, as `simulate` takes it."""
+        return self.launch.recipe.run + 1
 
     @property
     def lane(self) -> int:

@@ -4,17 +4,22 @@ results."""
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import filterfalse, groupby
 
+from mirtool.ir.model import Instruction
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, concatenate, origin_of
 from mirtool.sim.wave import Event, Run
 from mirtool.validate.differences import Difference, Observation, surest, wrong_bits
-from mirtool.validate.stores import moved_across
+from mirtool.validate.motion import Motion
 
 _STRENGTH = {"": set(), "unordered": {0}, "monotonic": {0, 1}, "acquire": {0, 1, 2}, "release": {0, 1, 3}}
 _STRENGTH |= {"acq_rel": {0, 1, 2, 3}, "seq_cst": {0, 1, 2, 3, 4}}
-_MAX_ORDERING_POINTS = 3
+_RELEASES = ("reads", "release", "acq_rel", "seq_cst")
+# The waves of one work-group do run, so there a stale load gives a wrong value.
+_ACQUIRES_FROM_AFAR = re.compile(
+    r"(?:acquire|acq_rel|seq_cst)(?! .*(?:workgroup|wavefront|singlethread|block))"
+)
 _C_LIBRARY = re.compile(r"__|_Z[nd]|mem|str|[a-z]*(?:printf|alloc|free|put[sc]|abs)")
 _REWRITTEN = "the compiler may have replaced it with something that does the same"
 
@@ -25,6 +30,21 @@ def _is_as_strong(given: str, wanted: str) -> bool:
     if order not in _STRENGTH or least not in _STRENGTH:
         return given == wanted
     return _STRENGTH[order] >= _STRENGTH[least] and (scope in ("", wanted_scope) or not least)
+
+
+def _may_replace(event: Event, atomic: Event) -> bool:
+    """An atomic store does for an exchange, and a load if the operand may be one that changes nothing."""
+    if event.kind not in ("load", "store") or not event.ordering:
+        return event.kind == "atomic"
+    if event.kind == "store":
+        return atomic.detail == "xchg"
+    operand = atomic.operands[0]
+    top = 1 << operand.width - 1
+    return lanes.is_uniform(operand.data) and operand.data in (0, top - 1, top, 2 * top - 1)
+
+
+def _passes_pointer(call: Instruction) -> bool:
+    return any(operand.type.kind == "pointer" for operand in call.shape.operands)
 
 
 def _groups(masks: set[int], everyone: int) -> list[int]:
@@ -42,7 +62,8 @@ class EventComparison:
         self._is_ir = not (expected.program.function.is_machine or actual.program.function.is_machine)
         self._is_one_dialect = expected.program.function.is_machine == actual.program.function.is_machine
         self._size = expected.launch.wave_size
-        self._wave = self._group = self._points = 0
+        self._wave = self._group = 0
+        self._motion = Motion(expected, actual)
 
     def difference(self, only: int = -1) -> Difference | None:
         found = []
@@ -84,39 +105,31 @@ class EventComparison:
     def _with_other_atomics(self, old: list[Event], new: list[Event]) -> Difference | None:
         """One lane may do an atomic for all, or a loop may stand for it. But some atomic must reach the
         place."""
-        replacements = [
-            e
-            for e in self._actual.events[self._wave]
-            if e.kind == "atomic" or (e.ordering and e.kind != "fence")
-        ]
-        lane = lanes.lowest(self._group)
-        for event in (
-            (each for each in old if each.kind == "atomic") if self._actual.ending == "finished" else ()
-        ):
-            same = [other for other in replacements if self._reaches(other, event, lane)]
+        lane, atomics = lanes.lowest(self._group), [event for event in old if event.kind == "atomic"]
+        for event in atomics if self._actual.ending == "finished" else ():
+            others = (e for e in self._actual.events[self._wave] if _may_replace(e, event))
+            same = [other for other in others if self._reaches(other, event, lane)]
             if not same:
                 return self._differ("presence", event, None)
             if not any(self._is_ordered_as(other, event) for other in same):
                 return self._differ("ordering", event, same[0])
-        # The loop starts with a plain or an atomic load of its own.
-        places = [event for event in old if event.kind == "atomic"]
-        rest = (
-            [
-                e
-                for e in side
-                if e.kind != "atomic"
-                and not (e.kind in ("load", "store") and any(self._reaches(e, p, lane) for p in places))
-            ]
-            for side in (old, new)
-        )
-        return surest([*self._walk(*rest)])
 
-    def _reaches(self, event: Event, other: Event, lane: int) -> bool:
-        if event.address is None or other.address is None:
-            return event.address is other.address
-        return bool(
-            lanes.mask_of(event.address >> 3 == lanes.at(other.address, lane) >> 3, self._size) & event.lanes
-        )
+        def is_part_of_one(event: Event) -> bool:
+            starts_loop = event.kind == "load" and _is_as_strong("monotonic", event.ordering)
+            return event.kind == "atomic" or any(
+                (starts_loop or _may_replace(event, each)) and self._reaches(event, each, lane)
+                for each in atomics
+            )
+
+        return surest([*self._walk(*([*filterfalse(is_part_of_one, side)] for side in (old, new)))])
+
+    def _reaches(self, event: Event, atomic: Event, lane: int) -> bool:
+        """Whether any of its lanes touches the first byte that this lane's atomic does."""
+        if event.address is None or atomic.address is None:
+            return event.address is atomic.address
+        size = sum(x.width for x in event.operands[: 1 if event.kind == "atomic" else None]) // 8
+        within = (lanes.at(atomic.address, lane) - event.address & lanes.ones(64)) < size
+        return bool(lanes.mask_of(within, self._size) & event.lanes)
 
     def _is_ordered_as(self, new: Event, old: Event) -> bool:
         return (
@@ -141,7 +154,7 @@ class EventComparison:
             )
             if not self._is_ordered_as(other, event):
                 yield self._differ("ordering", event, other)
-            yield self._of_stores_before(event, other)
+            yield self._of_motion(event, other)
         if rest:
             yield self._differ("presence", None, rest[-1])
 
@@ -197,20 +210,23 @@ class EventComparison:
         wrong = self._among(differing != 0)
         return self._differ("value", old, new, wrong)._replace(origin=origin_of(x, y)) if wrong else None
 
-    def _of_stores_before(self, old: Event, new: Event) -> Difference | None:
-        """Another thread, or a callee, may look at memory here."""
-        is_point = old.kind in ("barrier", "fence") or old.ordering.startswith(
-            ("reads", "release", "acq_rel", "seq_cst")
-        )
-        if not is_point or self._points >= _MAX_ORDERING_POINTS or self._actual.ending != "finished":
+    def _of_motion(self, old: Event, new: Event) -> Difference | None:
+        """Another thread, or a callee, may look at memory here. Or it may have written there."""
+        releases = old.kind in ("barrier", "fence") or old.ordering.startswith(_RELEASES)
+        acquires = self._is_ir and _ACQUIRES_FROM_AFAR.match(old.ordering)
+        if not (releases or acquires) or self._actual.ending != "finished":
             return None
-        self._points += 1
         threads = [self._wave * self._size + lane for lane in lanes.lanes_in(self._group)]
-        if store := moved_across(self._expected, self._actual, (old.stores, new.stores), threads):
-            doubt = f"the store on line {store.instruction.line} has moved across it"
-            doubt += ", which is right if nothing else looks there"
-            return self._differ("ordering", old, new)._replace(doubt=doubt)
-        return None
+        if releases and (moved := self._motion.moved_store(old, new, threads)):
+            kind, other = "store", "looks"
+        elif acquires and (moved := self._motion.hoisted_load(old, new, threads)):
+            kind, other = "load", "writes"
+        else:
+            return None
+        doubt = f"the {kind} on line {moved.instruction.line} has moved across it"
+        return self._differ("ordering", old, new)._replace(
+            doubt=f"{doubt}, which is right if nothing else {other} there"
+        )
 
     def _among(self, flags: lanes.Flags) -> int:
         return lanes.mask_of(flags, self._size) & self._group
@@ -233,6 +249,9 @@ class EventComparison:
             return _REWRITTEN if (unknown and not is_call) or is_unmarked else ""
         if self._is_ir and all(event.detail.startswith("asm") for event in unknown):
             return ""
+        if aspect == "value" and self._is_ir and unknown and _passes_pointer(unknown[0].instruction):
+            # A compiler knows that `frexp` does not read what its pointer leads to.
+            return _REWRITTEN if self._may_be_builtin(unknown[0]) else ""
         if aspect != "presence" or not unknown:
             return ""
         old_names, new_names = (

@@ -78,10 +78,13 @@ def other_signature(before: Program, after: Program) -> Obstacle | None:
     if before.function.is_machine != after.function.is_machine and not (
         before.target.has_known_convention and after.target.has_known_convention
     ):
+        has_cpu = after.target.options.cpu or "target-cpu" in after.function.definition.signature.attributes
         return Obstacle(
             "after",
             "signature",
-            detail="mirtool does not know how its processor or its convention passes them",
+            detail="mirtool does not know how its processor or its convention passes them"
+            if has_cpu
+            else "where they lie depends on the processor, so give one, as in -mcpu=gfx1030",
         )
     old, new = (function.definition.signature for function in functions)
     parameters = [
@@ -172,7 +175,7 @@ def broken_control_flow(trials: Trials, together: Run, thread: int) -> Obstacle 
         place.bank != "vector"
         and place.value
         and place.value.register_class
-        and place.value not in getattr(program.target, "control_masks", ())
+        and place.value not in program.target.control_masks
         for place in program.places.values()
     ):
         return None  # Its registers are declared, so it means whatever the whole wave does.
@@ -193,9 +196,7 @@ def _other_functions(expected: Run, actual: Run) -> Obstacle | None:
     """A pass that sees the whole module may rely on what the rest of it does, or does not do."""
     before, after = expected.program, actual.program
     old, new = (program.function.definition.module.ir for program in (before, after))
-    is_internal = not before.function.definition.signature.attributes.keys().isdisjoint(
-        ("internal", "private")
-    )
+    is_internal = before.function.definition.signature.is_internal
     if is_internal and not after.function.is_machine and old.is_called(before.function.name):
         return Obstacle(
             "after", "other functions", detail="it is internal, so it may have been fitted to its callers"
@@ -221,9 +222,20 @@ def _other_functions(expected: Run, actual: Run) -> Obstacle | None:
         is_local = before.target.segments.get(variable.address_space) == "local"
         is_rewritten = other is None or (other.type, other.keywords) != (variable.type, variable.keywords)
         if (is_local and not is_entry and (is_rewritten or after.function.is_machine)) or (
-            is_rewritten and not is_local and variable.keywords & {"internal", "private"}
+            is_rewritten and not is_local and variable.is_internal
         ):
             return Obstacle(
                 "after", "other functions", detail=f"@{name} has been rewritten together with its other users"
+            )
+        if (
+            variable.is_internal
+            and not is_local
+            and name not in actual.variables
+            and not after.function.is_machine
+        ):
+            return Obstacle(
+                "after",
+                "other functions",
+                detail=f"it no longer uses @{name}, which is right if nothing reads that",
             )
     return None

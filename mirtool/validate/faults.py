@@ -15,13 +15,14 @@ Outcome = Literal["passed", "undecided", "counterexample", "crash"]
 
 
 class Fault(NamedTuple):
-    """Two are the same if all but their `message` and their `run` is."""
+    """Two are the same if their first three fields are."""
 
     symptom: Literal["miscompile", "crash", "hang"]
     culprit: str  # The flag of a pass. For a crash or a hang, its title.
     gist: str = ""  # Of a crash's message, without what differs from one input to the next.
     message: str = ""
     run: int = 0  # The one that shows a miscompile.
+    stop: tuple[str, ...] = ()  # With this flag llc does not go on past the pass, and the fault still shows.
 
     def is_like(self, other: "Fault | None") -> bool:
         return other is not None and self[:3] == other[:3]
@@ -51,8 +52,6 @@ class Compiler(NamedTuple):
         compilation = self.compile(text)
         if compilation.crash:
             raise InputError(f"llc cannot compile even an empty kernel: {compilation.crash.message}")
-        if refusal := re.search(r"'.*' is not a recognized \w+", compilation.log.text):
-            raise InputError(f"llc says that {refusal[0]}")
         return self._replace(last_dumps=compilation.last_dumps)
 
     def outcomes(self, text: str, runs: Sequence[int], seed: int = 0) -> Iterator[Outcome] | str:
@@ -87,7 +86,9 @@ class Compiler(NamedTuple):
         for function in () if is_crash else filter(compilation.functions.__contains__, functions):
             if blame := compilation.bisect(function, seed=seed, max_steps=max_steps).blame:
                 culprit = ",".join(each.flag for each in blame.suspects)
-                return function, Fault("miscompile", culprit, run=blame.counterexample.run)
+                stop = () if blame.exposed_by else tuple(each.stop_flag for each in blame.suspects[-1:])
+                run = blame.counterexample.launch.recipe.run
+                return function, Fault("miscompile", culprit, run=run, stop=stop)
         return None
 
     def command_flags(self, text: str) -> list[str]:

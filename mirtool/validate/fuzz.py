@@ -95,6 +95,7 @@ class Campaign:
         self._cases: dict[tuple[int, str], Finding] = {}  # By kernel and pass.
         self._to_shrink = deque[Finding]()
         self._shrinking = Counter[tuple[str, str]]()
+        self._search_lead = 0.0  # Seconds of searching, less those of shrinking.
 
     def __iter__(self) -> Iterator[list[Finding]]:
         done = SimpleQueue[tuple[int | None, Any]]()
@@ -124,10 +125,11 @@ class Campaign:
         batch, first = self._started, self._started * _BATCH
         can_search = first < self._count and time.monotonic() < self._deadline
         settled = self._settled()
-        for finding in [*self._to_shrink]:
+        for finding in sorted(self._to_shrink, key=lambda each: each.may_slip):  # Those are slow.
             is_first = finding.fault[:2] not in settled | self._shrinking.keys()
-            # Better examples of what is known must not keep all cores from finding what is not.
-            if is_first or not can_search or 2 * self._shrinking.total() < self._jobs:
+            # Better examples of what is known get no more than half of the cores, and of the time.
+            has_room = 2 * self._shrinking.total() < self._jobs and self._search_lead >= 0
+            if is_first or not can_search or has_room:
                 self._to_shrink.remove(finding)
                 deadline = self._deadline + _GRACE_SECONDS * (finding.fault[:2] not in settled)
                 if time.monotonic() < deadline:
@@ -148,6 +150,7 @@ class Campaign:
         result, (own, llc) = outcome
         self.tally.own_seconds += own
         self.tally.llc_seconds += llc
+        self._search_lead += -(own + llc) if batch is None else own + llc
         if batch is None:
             self._shrinking -= Counter([result[0].fault[:2]])
             for finding in result:

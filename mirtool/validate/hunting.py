@@ -100,6 +100,7 @@ def shrink(finding: Finding, deadline: float) -> list[Finding]:
     compiler, fault = finding.compiler, finding.fault
     wanted: Outcome = "counterexample" if fault.symptom == "miscompile" else "crash"
     runs = [fault.run] if fault.run in _RUNS else _RUNS
+    up_to_pass = compiler._replace(flags=(*compiler.flags, *fault.stop))
 
     def first_failing(kernels: Sequence[Kernel]) -> int | None:
         if time.monotonic() > deadline:
@@ -109,7 +110,7 @@ def shrink(finding: Finding, deadline: float) -> list[Finding]:
                 finding.may_slip and outcome == "undecided" and wanted != "crash"
             )
             if is_failing and (
-                not finding.may_slip or fault.is_like(_fault(compiler, kernels[index], wanted))
+                not finding.may_slip or fault.is_like(_fault(up_to_pass, kernels[index], wanted))
             ):
                 return index
         return None

@@ -5,9 +5,11 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from subprocess import PIPE
+from typing import IO
 
 from mirtool.ir.model import Function
 from mirtool.ir.module import Module
@@ -35,6 +37,11 @@ class Hang(InputError):
     """A program took too long. `output` is its stderr, which ends with the passes that it was in."""
 
     output = ""
+
+
+def _content(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return file.read()
 
 
 class Llvm:
@@ -111,25 +118,28 @@ class Llvm:
         self, command: list[str], text: str, source: Source | None, folder: str | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
-        try:
-            process = subprocess.Popen(
-                command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, cwd=folder
-            )
-        except OSError as error:
-            raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
-        with process:
+        # LLVM does not buffer stderr, and a pipe would wake us for each word of a log.
+        with tempfile.TemporaryFile() as log:
             try:
-                outputs = process.communicate(encode(text), self._timeout)
-                return subprocess.CompletedProcess(command, process.returncode, *outputs)
-            except subprocess.TimeoutExpired:
-                message = f"{command[0]} gave no answer in {self._timeout:g} seconds"
-                hang = Hang(message, source, hint="allow it more with --timeout")
-                process.send_signal(signal.SIGABRT)  # LLVM then says where it is.
-                with suppress(subprocess.TimeoutExpired):
-                    hang.output = decode(process.communicate(timeout=1)[1])
-                raise hang from None
-            finally:
-                process.kill()
+                process = subprocess.Popen(
+                    command, stdin=PIPE, stdout=PIPE, stderr=log, env=environment, cwd=folder
+                )
+            except OSError as error:
+                raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+            with process:
+                try:
+                    stdout, _ = process.communicate(encode(text), self._timeout)
+                    return subprocess.CompletedProcess(command, process.returncode, stdout, _content(log))
+                except subprocess.TimeoutExpired:
+                    message = f"{command[0]} gave no answer in {self._timeout:g} seconds"
+                    hang = Hang(message, source, hint="allow it more with --timeout")
+                    process.send_signal(signal.SIGABRT)  # LLVM then says where it is.
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(1)
+                    hang.output = decode(_content(log))
+                    raise hang from None
+                finally:
+                    process.kill()
 
     def failure(self, program: str, status: int, output: str, source: Source) -> InputError:
         lines = output.splitlines()

@@ -66,7 +66,8 @@ class Reduction:
         self.tried = 0
         found = compiler.first_fault(self.text, names, seed, module.source.name)
         if found is None:
-            raise InputError("bisect blames no pass for it, so there is nothing to keep", module.source)
+            message = "bisect blames no pass for it, so there is nothing to keep"
+            raise InputError(message, module.source, hint="run bisect with the same flags to see why")
         self.function: str = found[0]
         self.fault: Fault = found[1]
         self._allowed, self._max_steps, self._is_quick = Counter[str](), 0, False

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mirtool.ir.module import Definition, Module
+from mirtool.ir.module import Definition, IrModule, Module
+from mirtool.syntax.llvm.references import References
 from mirtool.syntax.logs import is_dump, read_title
 
 _BANNER = "*** IR Dump "
@@ -28,6 +29,10 @@ class Pass(NamedTuple):
     title: str
     instance: int = 0
 
+    @property
+    def stop_flag(self) -> str:
+        return f"-stop-after={self.flag},{self.instance}" if self.instance else f"-stop-after={self.flag}"
+
 
 class Stage(NamedTuple):
     """One form of a function. `passes` lead to it from the form before. Only one of them need have changed
@@ -46,27 +51,44 @@ class Crash(NamedTuple):
     last_dump: str  # Its title.
 
 
-def _text(definition: Definition) -> str:
-    return " ".join(_NO_MEANING.sub("", definition.text).split())
+def _text(dump: str) -> str:
+    return " ".join(_NO_MEANING.sub("", dump).split())
 
 
 class _History:
     def __init__(self) -> None:
         self.stages: list[Stage] = []
-        self._text = ""
+        self._text = self._dump = ""
         self._runs: Counter[str] = Counter()
+        self._indirect: list[Pass] = []  # Since its last dump, these have changed something that it uses.
+        self.upcoming: list[tuple[str, str]] = []  # The pass that its last dump was made before.
         self.unchanged: Stage | None = None  # The latest dump that changed nothing.
 
+    def _passes(self, ran: Sequence[tuple[str, str]]) -> list[Pass]:
+        return [
+            Pass(flag, title, self._runs[flag])
+            for flag, title in dict.fromkeys(ran)
+            if flag not in _ONLY_LOOK
+        ]
+
+    def note_indirect(self, ran: Sequence[tuple[str, str]]) -> None:
+        if not self.stages[-1].definition.module.is_machine:
+            self._indirect += self._passes(ran)
+
     def add(self, definition: Definition, ran: Sequence[tuple[str, str]]) -> None:
-        passes = []
-        for flag, title in dict.fromkeys(ran):
-            passes += [Pass(flag, title, self._runs[flag])] * (flag not in _ONLY_LOOK)
-            self._runs[flag] += 1
-        text = _text(definition)
+        passes, indirect, self._indirect = self._passes(ran), self._indirect, []
+        self._runs.update({flag for flag, _ in ran})
+        dump = definition.text
+        text, self._dump = (
+            self._text if dump == self._dump else _text(dump),
+            dump,
+        )  # Most passes change nothing.
         is_lowered = _LOWERS_DIVERGENCE in self._runs or "regbankselected" in definition.frame.properties
+        if indirect:
+            passes = [*dict.fromkeys(indirect + passes if text != self._text else indirect)]
         stage = Stage(definition, tuple(passes), is_lowered, _ADDS_PROLOGUE in self._runs)
         # A function that lacks only the lowering, or the prologue, is changed by not getting it.
-        if text != self._text or (self.stages and stage[2:] != self.stages[-1][2:]):
+        if indirect or text != self._text or (self.stages and stage[2:] != self.stages[-1][2:]):
             self.stages.append(stage)
             self._text = text
         else:
@@ -77,12 +99,17 @@ def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
     """Without the dumps that change nothing. A dump of a loop counts toward the next whole one."""
     found: dict[str, _History] = {}
     pending: list[tuple[str, str]] = []
+    references = References()
     for module in modules:
         title = read_title(module.title)
         if not title.when or not is_dump(module):
             continue
-        if title.when == "After":
+        is_before = title.when == "Before"
+        if title.when == "After" or (is_before and not module.definitions()):
             pending.append((title.flag, title.name))
+        if isinstance(module, IrModule):
+            for name in references.affected_by(module) & found.keys():
+                found[name].note_indirect(found[name].upcoming + pending if is_before else pending)
         for definition in module.definitions():
             if (
                 module.is_machine
@@ -92,7 +119,11 @@ def histories(modules: Sequence[Module]) -> dict[str, list[Stage]]:
                 raise module.source.error_on(
                     definition.line, "this dump lacks the line '# Machine code for function'"
                 )
-            found.setdefault(definition.name, _History()).add(definition, pending)
+            if module.is_machine and not definition.mentions("bb."):
+                continue  # llc was stopped before it selected instructions.
+            history = found.setdefault(definition.name, _History())
+            history.add(definition, history.upcoming + pending if is_before else pending)
+            history.upcoming = [(title.flag, title.name)] if is_before else []
         if module.definitions():
             pending = []
     for history in found.values():  # A function that no pass changes is still compared once.

@@ -17,16 +17,21 @@ _WIDEST = 64  # A load may be widened to so many aligned bytes.
 _NONE = np.zeros(0, np.int64)
 
 
+def keys_of(accesses: Sequence[Access]) -> Any:
+    """One for each byte of each. A key is a thread, and below it the index of a byte."""
+    rows, columns = np.array([a.indices.shape for a in accesses], np.intp).reshape(-1, 2).T
+    threads = np.concatenate([_NONE, *[a.threads for a in accesses]], dtype=np.int64, casting="unsafe")
+    indices = np.concatenate([_NONE, *[a.indices.ravel() for a in accesses]])
+    return indices | (threads << 32).repeat(columns.repeat(rows))
+
+
 class LastStores:
-    """A key is a thread and the index of a byte. They are in order."""
+    """Its `keys` are in order."""
 
     def __init__(self, run: Run, accesses: Sequence[Access]) -> None:
         self.run = run
         self.accesses = accesses
-        rows, columns = np.array([a.indices.shape for a in accesses], np.intp).reshape(-1, 2).T
-        threads = np.concatenate([_NONE, *[a.threads for a in accesses]], dtype=np.int64, casting="unsafe")
-        keys = np.concatenate([_NONE, *[a.indices.ravel() for a in accesses]])
-        keys |= (threads << 32).repeat(columns.repeat(rows))
+        keys = keys_of(accesses)
         order = keys.argsort(kind="stable")
         keys, is_last = keys[order], np.ones(len(keys), bool)
         is_last[:-1] = keys[1:] != keys[:-1]
@@ -67,12 +72,13 @@ def _wrong_cells(expected: Cells, actual: Cells) -> tuple[Any, Any]:
 
 
 def _ignored(expected: Run, actual: Run, indices: Indices) -> Any:
-    """A variable that only the module can see may lose its stores, if it also loses its loads."""
+    """A variable that only the module can see may lose its stores, if it loses all its other uses too."""
     module, layout = expected.program.function.definition.module.ir, expected.program.target.layout
     ignored = np.zeros(len(indices), bool)
     for name in expected.variables.keys() - actual.variables.keys():
         variable, start = module.variable(name), expected.variables[name]
-        if variable and variable.keywords & {"internal", "private"} and start < addresses.LOCAL:
+        is_unused = not actual.program.function.definition.module.ir.is_address_taken(name)
+        if variable and variable.is_internal and is_unused and start < addresses.LOCAL:
             where = expected.memory.image.addresses_of(indices)
             ignored |= (where >= start) & (where < start + layout.size(variable.type))
     return ignored
@@ -162,27 +168,8 @@ def _in_the_end(difference: Difference, expected: Run, actual: Run) -> Differenc
     return difference._replace(aspect="final value", expected=sides[0], actual=sides[1], origin=origin)
 
 
-def moved_across(expected: Run, actual: Run, counts: tuple[int, int], threads: Any) -> Access | None:
-    """A store of those threads that one side has made after this many, and the other makes only later."""
-    runs = (expected, actual)
-    early = [LastStores(run, run.memory.results[:count]) for run, count in zip(runs, counts, strict=True)]
-    if np.array_equal(early[0].keys, early[1].keys):
-        return None
-    for own, other in (early, early[::-1]):
-        keys = np.setdiff1d(own.keys[np.isin(own.keys >> 32, threads)], other.keys)
-        # If its own side overwrites it later, it may have been dropped, and not moved.
-        later = LastStores(own.run, own.run.memory.results[len(own.accesses) :])
-        keys = keys[LastStores(other.run, other.run.memory.results).find(keys)[1] & ~later.find(keys)[1]]
-        if len(keys):
-            return own.writer(int(keys[0]))
-    return None
-
-
 def stray_load(expected: Run, actual: Run) -> Difference | None:
     """A load from past all that BEFORE touches of an argument's buffer, which may just as well end there."""
-    functions = expected.program.function, actual.program.function
-    if any(each.is_machine or each.definition.module.ir.mentions("dereferenceable") for each in functions):
-        return None
     image = expected.memory.image
     touched = image.addresses_of(
         np.concatenate([_NONE, *(a.indices.ravel() for a in expected.memory.accesses)])

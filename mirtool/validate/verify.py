@@ -59,12 +59,11 @@ def common_options(before: Function, after: Function, target: TargetOptions) -> 
     """llc writes into its output what it was told on its command line."""
     attributes = after.definition.signature.attributes
     triples = (function.definition.module.ir.triple for function in (after, before))
-    return target._replace(
-        triple=target.triple or next(filter(None, triples), "") * (not before.is_machine),
-        cpu=target.cpu or attributes.get("target-cpu", ""),
-        features=target.features
-        or attributes.get("target-features", "") * (before.is_machine != after.is_machine),
-    )
+    if not (target.triple or before.is_machine):
+        target = target._replace(triple=next(filter(None, triples), ""))
+    if not target.features and before.is_machine != after.is_machine:
+        target = target._replace(features=attributes.get("target-features", ""))
+    return target._replace(cpu=target.cpu or attributes.get("target-cpu", ""))
 
 
 def reference(
@@ -152,6 +151,10 @@ class Verifier:
             Mode(before.mode.wave_size, is_reference=False, infers_banks=infers, has_prologue=has_prologue),
         )
         self._erased = _erased(before, self._after.program)
+        self._checks_loads = not any(
+            each.function.is_machine or each.mentions(["dereferenceable"])
+            for each in (before, self._after.program)
+        )
         self._result = Verification(before.function, trials.seed)
         self._reached: set[Block] = set()
         self._namesake: Runner | None = None
@@ -231,7 +234,9 @@ class Verifier:
         found = events.difference()
         # An event that we could not match may be a store.
         if actual.ending == "finished" and not (found and found.doubt):
-            found = surest([found, compare_stores(expected, actual)]) or stray_load(expected, actual)
+            found = surest([found, compare_stores(expected, actual)])
+            if not found and self._checks_loads:
+                found = stray_load(expected, actual)
         return (found and found.origin and events.other_meeting(found)) or found
 
     def try_run(self, expected: Run) -> Obstacle | None:
@@ -254,14 +259,19 @@ class Verifier:
             self._trials, expected, actual, difference, thread
         ) or self._if_not_lowered(expected)
         if obstacle is None:
+            self._count_lanes(expected)
             self._result.counterexample = self._counterexample(expected, actual, difference, thread)
         return obstacle
 
+    def _count_lanes(self, expected: Run) -> None:
+        launch = expected.launch
+        self._result.lanes = max(self._result.lanes, launch.launched(launch.waves[0]).bit_count())
+
     def _agree(self, expected: Run) -> None:
-        result, launch = self._result, expected.launch
+        result = self._result
         events = [event for each in expected.events.values() for event in each]
         result.agreed += 1
-        result.lanes = max(result.lanes, launch.launched(launch.waves[0]).bit_count())
+        self._count_lanes(expected)
         result.events += sum(
             event.lanes.bit_count()
             for event in events

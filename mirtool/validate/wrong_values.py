@@ -77,7 +77,7 @@ def _is_comparable(place: Place, masks: set[str]) -> bool:
 def _masks(run: Run) -> set[str]:
     """The scalars that have other lanes' bits too, which need not be alike."""
     target, masks = run.program.target, {"$exec", "$exec_lo"}
-    masks.update(value.name for value in getattr(target, "control_masks", ()))
+    masks.update(value.name for value in target.control_masks)
     for step in [*run.program.all_steps()] * 2:
         description = target.describe(step.instruction)
         reads = [*(place.name for place in step.inputs), *(value.name for value in step.instruction.reads)]

@@ -102,6 +102,7 @@ def test_reduce_keeps_the_pass():
         f"{GENERIC} < %s | not mirtool lint",
         "opt -S -passes=unify-loop-exits %s | mirtool uniformity",
         "opt -passes=instcombine %s | llc -stop-after finalize-isel | mirtool cycles",
+        "llc -mcpu=gfx1030 %s -o -",
         f"{GENERIC} %s -o - | mirtool lower-divergence | llc -x mir -mcpu=gfx1030 -run-pass=regbankselect",
         f"{GENERIC} %s -o - | mirtool lower-divergence | llc -x=mir -mcpu=gfx1030 -global-isel"
         " -start-after=amdgpu-global-isel-divergence-lowering",

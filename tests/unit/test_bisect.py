@@ -64,6 +64,39 @@ def test_dumps_that_cannot_run_leave_a_range():
     assert suspects(log(("b", unknown))) == "undecided"
 
 
+def test_the_last_stage_that_can_run_gets_all_the_runs():
+    rare = ir("select i1 %c, i32 0, i32 %s").replace(
+        "%r =", "%s = add i32 %x, %k\n%c = icmp eq i32 %x, -1\n%r ="
+    )
+    assert suspects(log(("a", rare), ("b", ir("call i32 @llvm.amdgcn.strict.wwm.i32(i32 %x)")))) == [("a", 0)]
+
+
+def test_a_pass_that_changes_only_what_a_function_uses_is_a_suspect():
+    changed = MODULE.replace("i32 7", "i32 8") + ir() + ATTRIBUTES
+    assert suspects(log(("a", changed))) == suspects(log(("a", changed), ("b", SWAPPED))) == [("a", 0)]
+
+    def callee(number):
+        return f"define i32 @g() {{\n  ret i32 {number}\n}}\n"
+
+    caller = "define i32 @f() {\n  %r = call i32 @g()\n  ret i32 %r\n}\n"
+    dumps = [("A", MODULE + caller + callee(1)), ("B", callee(2)), ("C", caller)]
+    text = "".join(f"; *** IR Dump After {name} on f ***\n{dump}" for name, dump in dumps)
+    assert [[each.flag for each in found.blame.suspects] for found in api.bisect(api.parse(text))] == [
+        ["B"],
+        ["B"],
+    ]
+
+
+def test_a_dump_before_a_pass_shows_what_the_one_before_did():
+    assert suspects(log(("a", SWAPPED), ("b", WRONG), ("c", WRONG)).replace("Dump After", "Dump Before")) == [
+        ("a", 0)
+    ]
+
+
+def test_the_empty_machine_function_of_a_stopped_llc_is_no_stage():
+    assert suspects(log(("a", SWAPPED), ("layout", machine().replace("bb.0:\n", "")))) == "passed"
+
+
 def test_a_stage_that_is_mended_gets_only_a_note():
     (result,) = api.bisect(api.parse(log(("a", WRONG), ("b", SWAPPED))))
     assert (result.outcome, [stage.passes[0].flag for stage in result.mended]) == ("passed", ["a"])
@@ -148,7 +181,7 @@ def test_flags_reach_llc_as_they_are(llc, tmp_path):
         "--save-log", tmp_path / "log", "--", "-mcpu=gfx1030", "-x=$(no) ;"
     )
     assert result.exit_code == 1
-    assert "first wrong pass: a (The a pass, its run 2)" in result.stdout
+    assert "first wrong pass: a (The a pass, application 2)" in result.stdout
     assert f"'-x=$(no) ;' -stop-after=a,1 '{tmp_path}/my f.ll'" in result.stdout
     assert "'-mcpu=gfx1030', '-x=$(no) ;', '-print-after-all'" in (tmp_path / "arguments").read_text()
     assert suspects((tmp_path / "log").read_text()) == [("a", 1)]
@@ -169,7 +202,33 @@ def test_a_crash_is_reported_with_its_pass(llc):
     run = llc(log(("isel", SELECTED)) + stack, status=139)
     assert run().exit_code == 1
     assert "crash: the compiler stopped in the pass 'Greedy Register Allocator', on f" in run().stdout
+    assert run().stdout.startswith("undecided: f: 2 of 2 stages agreed, but the compilation did not finish")
     assert json.loads(run("--format", "json").stdout)["functions"][-1]["pass"] == "Greedy Register Allocator"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--mcpu", "gfx900", "--", "-mcpu=gfx1030"], "--mcpu says gfx900, but llc's flags say gfx1030"),
+        (["--", "-mcpu=gfx103"], "'gfx103' is not a recognized processor"),
+        (["--", "-mtriple=nvptx64"], "only AMDGPU's machine code can be run"),
+        (["-global-isel"], "Flags for llc go after '--'"),
+    ],
+)
+def test_flags_that_would_mislead_are_refused(llc, words, message):
+    result = llc("'gfx103' is not a recognized processor for this target\n" + log(("a", WRONG)))(*words)
+    assert result.exit_code == 2 and message in result.stderr
+
+
+def test_a_long_diff_keeps_the_phi_that_is_wrong():
+    def code(name, value):
+        filler = "".join(f"  %{name}{k} = add i32 %x, {k}\n" for k in range(40))
+        tail = f"  %{name} = phi i32 [ {value}, %entry ]\n{filler.replace('  %', '  %b')}"
+        tail += f"  %r = add i32 %{name}, %x\n  ret i32 %r\n"
+        return f"define i32 @f(i32 %x) #0 {{\nentry:\n{filler}  br label %end\nend:\n{tail}}}\n"
+
+    shown = mirtool("bisect", stdin=log(("a", code("old", 7)), ("b", code("new", 8))).encode()).stdout
+    assert "+  %new = phi i32 [ 8, %entry ]" in shown and "\n  ...\n" in shown
 
 
 def test_what_is_not_a_compilation_is_bad_input(llc, tmp_path):

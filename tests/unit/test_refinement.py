@@ -11,6 +11,13 @@ G, L, P = "ptr addrspace(1)", "ptr addrspace(3)", "ptr addrspace(5)"
 HEADER = f"""
 @table = internal addrspace(1) constant [2 x i32] [i32 5, i32 6]
 @shared = internal addrspace(3) global [1024 x i32] poison
+@count = internal addrspace(1) global i32 0
+@counter = addrspace(1) global {G} @count
+declare void @unrelated({G} noalias dereferenceable(4))
+declare void @update({G})
+declare void @look({G} readonly)
+declare void @take({P})
+declare void @fill({P} writeonly)
 declare void @elsewhere(i32) convergent
 define internal i32 @twice(i32 %v) {{
   %r = shl i32 %v, 1
@@ -44,7 +51,19 @@ GUARDED = f"%at = getelementptr i32, {G} %q, i32 %id; %few = icmp ult i32 %id, 5
 FETCH = f"%r = load i32, {G} %at"
 SLOT = f"%s = alloca i32, addrspace(5); %far = getelementptr i32, {P} %s, i32 %n; store i32 1, {G} %p"
 
+LOCAL = f"%s = alloca i32, addrspace(5); store i32 {{}}, {P} %s; call void @{{}}({P} %s)"
+RELOAD = f"%x = load i32, {G} %p; {{}}; %y = load i32, {G} %p; %r = add i32 %x, {{}}{OUT}"
+ADD = f"%x = atomicrmw add {G} %p, i32 {{}} monotonic"
+FLAG = f"%flag = getelementptr i8, {G} %q, i32 4; %x = atomicrmw add {G} %q, i32 1 monotonic; store {{}}"
+RELEASES = "fence release; store volatile i32 0, ptr addrspace(1) %q; " * 5
+
 RIGHT = [
+    (LOCAL.format(1, "fill"), LOCAL.format(2, "fill")),
+    (LOCAL.format(1, "take"), "%before = alloca i64, addrspace(5); " + LOCAL.format(1, "take")),
+    (RELOAD.format(f"call void @look({G} %p)", "%y"), RELOAD.format(f"call void @look({G} %p)", "%x")),
+    (ADD.format(0), f"%x = load atomic i32, {G} %p monotonic, align 4"),
+    (f"%x = atomicrmw xchg {G} %p, i32 1 release", f"store atomic i32 1, {G} %p release, align 4"),
+    (f"store atomic i32 1, {G} %p unordered, align 4; store i32 2, {G} %p", f"store i32 2, {G} %p"),
     (FILL.format(1), FILL.format(1)),
     (
         f"%r = load i32, {G} %q{OUT}",
@@ -70,6 +89,12 @@ RIGHT = [
     (f"%x = atomicrmw sub {G} %q, i32 1 monotonic", f"%x = atomicrmw add {G} %q, i32 -1 monotonic"),
 ]
 WRONG = [
+    (LOCAL.format(1, "take"), LOCAL.format(2, "take")),
+    (
+        ADD.format(5),
+        f"%x = load atomic i32, {G} %p monotonic, align 4; %r = add i32 %x, 5{OUT}",
+    ),
+    (FLAG.format(f"atomic i32 1, {G} %flag release, align 4"), FLAG.format(f"i32 1, {G} %flag")),
     (FILL.format(1), FILL.format(0)),
     (GUARDED.format("", FETCH + OUT, ""), GUARDED.format(FETCH, OUT, "")),
     (SLOT, f"{SLOT}; %r = load i32, {P} %far"),
@@ -104,6 +129,23 @@ WRONG = [
     ),
 ]
 UNDECIDED = [
+    ("made up", *(RELOAD.format(f"call void @update({G} %p)", second) for second in ("%y", "%x"))),
+    (
+        "made up",
+        LOCAL.format(1, "fill") + f"; %r = load i32, {P} %s{OUT}",
+        LOCAL.format(1, "fill") + f"; store i32 1, {G} %p",
+    ),
+    (
+        "not comparable",
+        f"{RELEASES}store i32 1, {G} %p; fence release",
+        f"{RELEASES}fence release; store i32 1, {G} %p",
+    ),
+    (
+        "not comparable",
+        f"fence acquire; %r = load i32, {G} %q{OUT}",
+        f"%r = load i32, {G} %q; fence acquire{OUT}",
+    ),
+    ("race", f"store i32 1, {G} @count; store i32 1, {G} %p", f"store i32 1, {G} %p"),
     ("not comparable", FILL.format(1), f"store volatile i32 16843009, {G} %p"),
     (
         "made up",
@@ -144,6 +186,18 @@ def test_a_wrong_rewrite_has_a_counterexample(before, after):
 def test_what_rests_on_a_choice_of_ours_is_undecided(reason, before, after):
     result = verify(before, after)
     assert (result.outcome, result.obstacle.reason) == ("undecided", reason)
+
+
+def test_memory_in_another_byte_order_does_not_run():
+    function = api.parse(f'target datalayout = "E"\n{AMDGPU}define i32 @f() {{\n  ret i32 1\n}}\n').function()
+    assert api.verify(function, function).obstacle.detail == "its module is big-endian"
+
+
+def test_a_counterexample_says_how_to_replay_it():
+    result = verify(f"store i32 %n, {G} %p", f"%r = add i32 %n, 1{OUT}")
+    found = result.counterexample
+    replayed = api.simulate(result.function, run=found.run)
+    assert result.lanes == 64 and replayed.run.launch.recipe[:2] == found.launch.recipe[:2]
 
 
 def test_the_control_flow_intrinsics_have_to_wake_their_lanes():

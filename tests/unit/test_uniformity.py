@@ -44,7 +44,7 @@ def check_step(step, following, result):
     joins = joins_by_definition(branch, result.cycles)
     if isinstance(cause, AtJoin):
         assert fact.shape.is_phi and fact.block in joins
-        first, second = paths_to_join(branch, fact.block, result)
+        first, second = paths_to_join(branch, fact.block)
         assert first[1] is not second[1]
         for path in (first, second):
             assert path[0] is branch and path[-1] is fact.block

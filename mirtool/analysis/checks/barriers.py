@@ -1,20 +1,18 @@
 """Find the barriers that only some threads of a work-group reach, and the shuffles that lanes are absent
-from.
-
-A block is reached by only some threads if it is control dependent, directly or not, on a branch that is not
-uniform. Paths that only trap are left out of that, since they end the whole kernel anyway.
-"""
+from."""
 
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from mirtool.analysis.cfg.graph import immediate_dominators, reachable
 from mirtool.analysis.kernels.analysis import Analysis
 from mirtool.analysis.kernels.body import Body, Level, Origin
 from mirtool.analysis.kernels.forms import entries
 from mirtool.analysis.kernels.levels import Levels
-from mirtool.ir.model import Block, Instruction, Operand, Value
+from mirtool.analysis.kernels.reach import Reach
+from mirtool.ir.model import Instruction, Operand, Value
+
+_MAX_MASKS = 16  # That a function shows to its callers.
 
 
 class Meeting(NamedTuple):
@@ -36,12 +34,15 @@ class Meeting(NamedTuple):
 
 
 class Hazard(NamedTuple):
+    """`branch` may also be the meeting itself, if an operand decides who takes part."""
+
     meeting: Meeting
     branch: Instruction
     level: Level
     origin: Origin
     is_certain: bool
     result: Levels  # Of the function that has the branch.
+    launch_is_known: bool
 
 
 class Arrival(NamedTuple):
@@ -53,92 +54,6 @@ class Arrival(NamedTuple):
     has_unknown_callers: bool = False
 
 
-def _reports(exit: Instruction) -> bool:
-    """Julia traps by writing a flag, and then ending the thread."""
-    before = takewhile(lambda each: each is not exit, exit.block.instructions)
-    return any(
-        each.opcode in ("store", "call", "atomicrmw") and not each.callee.startswith("llvm.dbg")
-        for each in before
-    )
-
-
-class Reach:
-    """For each block that only some threads reach, the branch to blame."""
-
-    def __init__(self, result: Levels) -> None:
-        self._result, self._body = result, result.body
-        self.blamed: dict[Block, Instruction] = {}
-        forks = [each for block, each in result.divergent_branches.items() if len(block.successors) > 1]
-        if forks:
-            self._successors = self._without_traps()
-            self._meets_at, self._depth = self._post_dominators()
-            forks.sort(key=lambda fork: (-result.level(fork), not result.origin(fork).is_certain))
-            for fork in forks:
-                self._flood(fork)
-
-    def _without_traps(self) -> dict[Block, list[Block | None]]:
-        """None is the end. A loop that never ends is taken to end where it would go round again."""
-        body = self._body
-        ends = [each.block for each in body.returns]
-        ends += [
-            call.block
-            for call, builtin in body.builtins.items()
-            if builtin.ends_thread and not _reports(call)
-        ]
-        ends += [cycle.header for cycle in body.cycles if not self._spins(cycle.header)]
-        kept = reachable(ends, lambda block: block.predecessors)
-        last_turns = {
-            (block, cycle.header)
-            for cycle in body.cycles.top_level
-            if not any(block in kept for block in cycle.exit_blocks)
-            for block in cycle.header.predecessors
-            if block in cycle
-        }
-        return {
-            block: [None if (block, to) in last_turns else to for to in block.successors if to in kept]
-            or [None]
-            for block in body.blocks
-            if block in kept
-        }
-
-    def _spins(self, header: Block) -> bool:
-        """Whether all that its cycle can lead to is a trap."""
-        cycle = self._body.cycles.innermost[header]
-        return bool(cycle.exit_edges) and not any(
-            self._body.builtins.get(each) for each in cycle.instructions()
-        )
-
-    def _post_dominators(self) -> tuple[dict[Block, Block | None], dict[Block | None, int]]:
-        backwards: dict[Block | None, list[Block | None]] = {}
-        for block, successors in self._successors.items():
-            for successor in successors:
-                backwards.setdefault(successor, []).append(block)
-        parent = immediate_dominators(None, backwards)
-        depth: dict[Block | None, int] = {None: 0}
-        for below, above in parent.items():
-            depth[below] = depth[above] + 1
-        return {block: above for block, above in parent.items() if block}, depth
-
-    def _flood(self, fork: Instruction) -> None:
-        """A block that has been blamed on another branch is left for where that one's threads meet again."""
-        successors = self._successors.get(fork.block, ())
-        if len(successors) < 2 or fork.block not in self._meets_at:
-            return
-        end, stack, seen = self._meets_at[fork.block], [*successors], set[Block]()
-        while stack:
-            block = stack.pop()
-            if block is None or block is end or block in seen:
-                continue
-            seen.add(block)
-            if block not in self.blamed:
-                self.blamed[block] = fork
-                stack += self._successors[block]
-            elif (later := self._meets_at[self.blamed[block].block]) and self._depth[later] > self._depth[
-                end
-            ]:
-                stack.append(later)
-
-
 class Barriers:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
@@ -146,6 +61,8 @@ class Barriers:
         self._wave_conditions: dict[Body, set[tuple[int, ...]]] = {}
         self._reach: dict[Body, Reach] = {}
         self._shown: dict[Body, dict[tuple[str, object], Meeting]] = {}  # One of each kind, for its callers.
+        self._exits: dict[Body, Instruction | None] = {}  # Those that may end a thread. See `Reach.exits`.
+        self._results = {body.function: result for body, result in analysis.results.items()}
         is_stale = True
         while is_stale:
             count = sum(map(len, self._shown.values()))
@@ -153,24 +70,58 @@ class Barriers:
                 self._collect(body)
             has_cycle = analysis.graph.pointed_to or any(body.is_recursive for body in analysis.bodies)
             is_stale = bool(has_cycle) and sum(map(len, self._shown.values())) > count
+        for body in analysis.bodies:
+            if body.callers and (exits := self._exits_in(body)):
+                branches = (branch or self.reach(body).branch_before(each) for each, branch in exits.items())
+                self._exits[body] = next(filter(None, branches), None)
+
+    def _exits_in(self, body: Body) -> dict[Instruction, Instruction | None]:
+        own = (each for each, builtin in body.builtins.items() if builtin.ends_thread)
+        return {
+            **{each: None for each in own if not self._is_trap(body, each)},
+            **{each: self._exits[c.callee] for each, c in body.calls.items() if c.callee in self._exits},
+        }
+
+    def _is_trap(self, body: Body, exit: Instruction) -> bool:
+        """Julia traps by raising a flag that all threads share, and then ending the thread."""
+        analysis, before = (
+            self._analysis,
+            [*takewhile(lambda each: each is not exit, exit.block.instructions)],
+        )
+        for site, _ in analysis.sites[body]:
+            if site.instruction in before and site.kind != "load" and site in analysis.addresses:
+                address, probe = analysis.addresses[site]
+                if not address.tables.terms and analysis.results[body].level(probe) < Level.DIVERGENT:
+                    return True
+        return any(
+            body.target.describe(each).control == "call" and each not in body.builtins for each in before
+        )
 
     def reach(self, body: Body) -> Reach:
         if body not in self._reach:
-            self._reach[body] = Reach(self._analysis.results[body])
+            barriers = [each.instruction for each in self.meetings[body] if each.who != "wave"]
+            self._reach[body] = Reach(self._analysis.results[body], barriers, self._exits_in(body))
         return self._reach[body]
 
-    def arrival(self, body: Body, block: Block) -> Arrival:
+    def _parting(self, body: Body, instruction: Instruction) -> Instruction | None:
+        """What keeps some threads from taking part in it."""
+        guard, branch = body.guards.get(instruction), self.reach(body).branch_before(instruction)
+        is_meeting = guard and any(each.instruction is instruction for each in self.meetings[body])
+        return branch or (
+            guard if is_meeting and guard and self._analysis.results[body].level(guard) else None
+        )
+
+    def arrival(self, body: Body, instruction: Instruction) -> Arrival:
         """The worst over all the ways in which its function is called."""
         found, seen = [], set[Body]()
-        queue: list[tuple[Body, Block, tuple[Instruction, ...]]] = [(body, block, ())]
+        queue: list[tuple[Body, Instruction, tuple[Instruction, ...]]] = [(body, instruction, ())]
         for owner, place, calls in queue:  # The list grows as we walk it.
-            if branch := self.reach(owner).blamed.get(place):
-                found.append(Arrival(self._analysis.results[owner], branch, calls))
+            if branch := self._parting(owner, place):
+                found.append(Arrival(self._results[branch.function], branch, calls))
             if owner not in seen:
                 seen.add(owner)
                 queue += [
-                    (each.caller, each.instruction.block, (*calls, each.instruction))
-                    for each in owner.callers
+                    (each.caller, each.instruction, (*calls, each.instruction)) for each in owner.callers
                 ]
         nobody = Arrival(
             self._analysis.results[body], has_unknown_callers=any(each.has_unknown_callers for each in seen)
@@ -181,8 +132,20 @@ class Barriers:
 
     def _mask(self, body: Body, operand: Operand | None) -> int | Value | None:
         form = self._analysis.forms[body].form(operand)
-        inputs = (node.value for node in body.inputs if form.terms == {(node.value,): 1})
-        return next(inputs, None) if form.number is None else form.number
+        if form.number is not None or len(form.values) != 1 or form.terms != {(form.values[0],): 1}:
+            return form.number
+        (mask,) = form.values
+        return mask if mask.definition in body.inputs or self._names_its_lanes(body, mask) else None
+
+    def _names_its_lanes(self, body: Body, mask: Value) -> bool:
+        """Whether it is `activemask`, or a ballot of `true`."""
+        call = mask.definition
+        if not call or not (builtin := body.builtins.get(call)):
+            return False
+        is_ballot = builtin.differs == "waves" and "ballot" in body.target.describe(call).operation
+        return builtin.names_lanes or (
+            is_ballot and bool(self._analysis.forms[body].form(call.operand(-1)).number)
+        )
 
     def _collect(self, body: Body) -> None:
         found = []
@@ -198,34 +161,43 @@ class Barriers:
                     mask = self._mask(body, call.inputs[position].value)
                 found.append(Meeting(instruction, inner.who, mask, inner))
         for instruction in self._analysis.graph.indirect_calls.get(body, ()):
-            shown = (
+            inside = (
                 each
                 for callee in self._analysis.graph.pointed_to
                 for each in self._shown.get(callee, {}).values()
             )
-            barrier = next((each for each in shown if each.who != "wave"), None)
-            found += [Meeting(instruction, "any barrier", -1, barrier)] * bool(barrier)
+            barrier = next((each for each in inside if each.who != "wave"), None)
+            if barrier:
+                found.append(Meeting(instruction, "any barrier", -1, barrier))
         self.meetings[body] = sorted(found, key=lambda meeting: meeting.instruction.line)
         for meeting in self.meetings[body]:
-            if meeting.mask is not None and len(self._shown.setdefault(body, {})) < 16:
-                self._shown[body].setdefault((meeting.who, meeting.mask), meeting)
+            shown = self._shown.setdefault(body, {})
+            is_own = isinstance(meeting.mask, Value) and meeting.mask.definition not in body.inputs
+            if meeting.mask is not None and not is_own and (meeting.mask == -1 or len(shown) < _MAX_MASKS):
+                shown.setdefault((meeting.who, meeting.mask), meeting)
 
     def hazards(self, body: Body) -> Iterator[Hazard]:
-        if not self.meetings[body]:
-            return
-        result, blamed = self._analysis.results[body], self.reach(body).blamed
         for meeting in self.meetings[body]:
-            if branch := blamed.get(meeting.instruction.block):
-                level, origin = result.level(branch), result.origin(branch)
-                is_certain: bool | None = origin.is_certain and meeting.who != "any barrier"
-                if meeting.who == "wave":
-                    is_certain = (
-                        self._lanes_are_absent(body, meeting, branch, origin) if level > Level.ROW else None
-                    )
-                elif level <= Level.ROW and self._are_staggered(body, branch):
-                    is_certain = False
-                if is_certain is not None:
-                    yield Hazard(meeting, branch, level, origin, is_certain, result)
+            if not (branch := self._parting(body, meeting.instruction)):
+                continue
+            result = self._results[branch.function]
+            level, origin = result.level(branch), result.origin(branch)
+            is_certain: bool | None = origin.is_certain and meeting.who != "any barrier"
+            if result.body is not body or not branch.shape.is_terminator:
+                # It is a guard, or in a callee, where it may be other callers that make it divergent.
+                is_certain = None if meeting.who == "wave" and level <= Level.ROW else False
+            elif meeting.who == "wave" and level is Level.ROW and origin.gives.endswith((".y", ".z")):
+                is_certain = False if meeting.mask == -1 else None  # A wave may have several rows.
+            elif meeting.who == "wave":
+                is_certain = (
+                    self._lanes_are_absent(body, meeting, branch, origin) if level > Level.ROW else None
+                )
+            elif level <= Level.ROW and self._are_staggered(body, branch):
+                is_certain = False
+            if is_certain is not None:
+                yield Hazard(
+                    meeting, branch, level, origin, is_certain, result, bool(self._analysis.launch.size)
+                )
 
     def _are_staggered(self, body: Body, branch: Instruction) -> bool:
         """Hardware counts the waves that arrive, at whichever barrier. Some compilers put waves out of step
@@ -242,7 +214,7 @@ class Barriers:
 
     def _condition(self, body: Body, branch: Instruction) -> tuple[int, ...] | None:
         """For each thread, if it depends on nothing but the thread's id."""
-        if branch.opcode != "br" or not branch.reads:
+        if branch.opcode != "br" or not branch.reads or branch.function is not body.function:
             return None
         form = self._analysis.forms[body].form(branch.operand(0))
         return entries(form.constant) if form.is_pure and type(form.constant) is tuple else None
@@ -252,6 +224,8 @@ class Barriers:
     ) -> bool | None:
         """None if there is no cause to think so, and else whether it is certain."""
         mask, launch = meeting.mask, self._analysis.launch
+        if isinstance(mask, Value) and mask.definition and mask.definition not in body.inputs:
+            return None if self._parting(body, mask.definition) else False  # It was taken before they parted.
         if not isinstance(mask, int):
             return None
         if mask & 0xFFFF_FFFF == 0xFFFF_FFFF:

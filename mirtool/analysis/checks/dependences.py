@@ -49,7 +49,7 @@ class Dependences:
         if description.control not in ("", "call", "kill", "return") and description.is_known:
             return Effect.NONE
         effects = description.effects & ~Effect.CONVERGENT
-        if description.control == "kill" or any(access.is_volatile or access.ordering for access in memory):
+        if description.control == "kill" or instruction.is_volatile_or_atomic:
             return effects | Effect.OTHER
         return (
             effects & ~Effect.READS if memory and all(access.is_invariant for access in memory) else effects
@@ -61,9 +61,15 @@ class Dependences:
             return False
         if Effect.OTHER in own | other:
             return True
-        spaces = [[access.address_space for access in each.memory] or [None] for each in (first, second)]
+        spaces = [self._spaces(each) for each in (first, second)]
         may_alias = any(self._target.may_alias(one, another) for one in spaces[0] for another in spaces[1])
         return Effect.WRITES in own | other and may_alias
+
+    def _spaces(self, instruction: Instruction) -> list[int | None]:
+        """A load straight into local memory may list only what it reads."""
+        memory = instruction.memory
+        hides_store = Effect.WRITES in self.effects(instruction) and not any(each.stores for each in memory)
+        return [None] if hides_store or not memory else [each.address_space for each in memory]
 
     # Physical registers
 

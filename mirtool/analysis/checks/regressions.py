@@ -75,16 +75,24 @@ def _worse(
                 spare.remove(excuse)
 
 
-def regressions(old: Sequence[Inspection], new: Sequence[Inspection]) -> list[Regression]:
-    """Of a kernel that is new, only a barrier that some threads miss counts."""
+def with_earlier(
+    old: Sequence[Inspection], new: Sequence[Inspection]
+) -> Iterator[tuple[Inspection, Inspection | None]]:
+    """Each new kernel, and the old one of its name."""
     before = {
         name: each
         for each in old
         for name in (short_name(each.function.name), each.function.name)[each.is_clone :]
     }
-    has_kernels, found = any(each.is_kernel for each in new), []
+    has_kernels = any(each.is_kernel for each in new)
     for kernel in (each for each in new if each.is_kernel or not has_kernels):
-        earlier = before.get(kernel.function.name) or before.get(short_name(kernel.function.name))
+        yield kernel, before.get(kernel.function.name) or before.get(short_name(kernel.function.name))
+
+
+def regressions(old: Sequence[Inspection], new: Sequence[Inspection]) -> list[Regression]:
+    """Of a kernel that is new, only a barrier that some threads miss counts."""
+    found = []
+    for kernel, earlier in with_earlier(old, new):
         pools = _pooled(earlier, old) if earlier else {}
         for kind, items in _pooled(kernel, new).items():
             if earlier or kind == Barrier.__name__:

@@ -105,7 +105,7 @@ def source_of(fact: Fact, result: Uniformity, known: dict[Fact, Fact]) -> Fact:
     return end
 
 
-def paths_to_join(branch: Block, join: Block, result: Uniformity) -> list[list[Block]]:
+def paths_to_join(branch: Block, join: Block) -> list[list[Block]]:
     """Two paths from the branch that share no block before the join.
 
     If lanes meet only after going round a cycle a different number of times, there may be no such pair.

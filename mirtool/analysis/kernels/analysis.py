@@ -23,15 +23,15 @@ class Analysis:
     def __init__(
         self, roots: Sequence[Body], launch: Launch, options: TargetOptions, trusts_callers: bool
     ) -> None:
-        self.launch, self.roots = launch, roots
+        self.launch = launch
         self.graph = CallGraph(roots, options)
         bodies = self.bodies = self.graph.bodies
         interfaces: dict[Body, Interface] = {}
         memories: dict[Body, Memory] = {}
-        for body in bodies:
+        for body in bodies:  # Callees first: a call does to its arguments what they do.
             pointers = Pointers(body, interfaces)
             interfaces[body], memories[body] = pointers.interface, Memory(body, pointers, memories)
-        spaces = Spaces(memories, trusts_callers)
+        spaces = Spaces(memories, trusts_callers)  # It follows the reads, so ask it before they are settled.
         self.sites = {
             body: [(site, site.space or name_of(spaces.of(body, site.pointer))) for site in sites_in(body)]
             for body in bodies
@@ -41,9 +41,9 @@ class Analysis:
         spaces.settle_reads()
         self.forms: dict[Body, Forms] = {}
         self.addresses: dict[Site, tuple[Form, Node]] = {}  # Each with a node that depends on its atoms.
-        for body in reversed(bodies):
+        for body in reversed(bodies):  # Callers first: an argument has the form that they pass.
             self._refine(body)
-        for body in bodies:
+        for body in bodies:  # A callee may have added inputs to its calls.
             body.settle_users()
         self.results = Program(bodies, launch).results
 
@@ -56,6 +56,11 @@ class Analysis:
             if space != "private":
                 address = address_of(site, known)
                 self.addresses[site] = address, body.add("use", site.instruction, address.values)
+        for each, builtin in body.builtins.items():
+            if builtin.guards:
+                body.guards[each] = body.add("use", each, map(each.operand, builtin.guards))
+        for each in self.graph.indirect_calls.get(body, ()):
+            body.guards[each] = body.add("use", each, [each.operand(0)])
         for call in body.calls.values():
             for output in call.outputs:
                 if output not in body.explained:
@@ -74,7 +79,7 @@ def analyses(
     groups: dict[Launch, list[Body]] = {}
     for definition in roots:
         body = Body(definition, options)
-        if not body.target.why_all_uniform() or body.is_entry_point:
+        if not body.target.why_all_uniform() or body.target.is_kernel:
             groups.setdefault(launch_of(body, size), []).append(body)
     for launch, bodies in groups.items():
         yield Analysis(bodies, launch, options, trusts_callers)

@@ -94,6 +94,7 @@ class Body:
         self.output_of: dict[Instruction, Call] = {}
         self.asks_for_id = False  # Itself, or in a callee.
         self.builtins: dict[Instruction, Builtin] = {}
+        self.guards: dict[Instruction, Node] = {}  # What threads must agree on, to meet at this call.
         self.sources: dict[Instruction, Source] = {}
         self.doubts: set[Instruction] = set()  # These may well be uniform though what they read is not.
         self.explained: set[Instruction] = set()  # These depend on just what their forms do.

@@ -21,7 +21,7 @@ class CallGraph:
         self._options = options
         self._module = roots[0].function.definition.module.ir
         self._known: dict[Definition, Body] = {body.function.definition: body for body in roots}
-        self.indirect_calls: dict[Body, list[Instruction]] = {}
+        self.indirect_calls: dict[Body, dict[Instruction, None]] = {}
         _, postorder = depth_first(None, lambda body: self._callees(body) if body else roots)
         self.pointed_to: list[Body] = []  # What those calls may reach.
         if self.indirect_calls:
@@ -40,15 +40,13 @@ class CallGraph:
             body.asks_for_id |= any(each.gives and each.differs for each in body.builtins.values())
         is_library = not any(body.is_entry_point for body in roots)
         for body in self.bodies:
-            is_internal = not body.function.definition.signature.attributes.keys().isdisjoint(
-                ("internal", "private")
-            )
+            definition = body.function.definition
             is_called = any(not call.is_recursive for call in body.callers) and (
-                is_internal or not is_library
+                definition.signature.is_internal or not is_library
             )
-            body.has_unknown_callers = not (is_called or body.is_entry_point)
-        for body in self.pointed_to:
-            body.has_unknown_callers = True
+            body.has_unknown_callers = not body.is_entry_point and (
+                not is_called or self._module.is_address_taken(definition.name)
+            )
 
     def _body(self, definition: Definition) -> Body:
         if definition not in self._known:
@@ -64,7 +62,7 @@ class CallGraph:
             elif definition and len(definition.signature.parameters) <= len(instruction.shape.operands):
                 body.calls[instruction] = Call(instruction, body, self._body(definition))
             elif not name and not isinstance(instruction.operand(0), InlineAssembly):
-                self.indirect_calls.setdefault(body, []).append(instruction)
+                self.indirect_calls.setdefault(body, {})[instruction] = None
         return [call.callee for call in body.calls.values()]
 
     def _definition(self, name: str) -> Definition | None:

@@ -25,6 +25,7 @@ class Form(NamedTuple):
     terms: dict[Product, Coefficient]
     origin: Origin | None = None  # Where it got a thread's id, if it did.
     assumes_rows: bool = False  # It holds only if the rows of the work-group fill whole waves.
+    is_cut: bool = False  # It holds only if a mask or a cast has lost no bits.
 
     @property
     def constant(self) -> Coefficient:
@@ -82,9 +83,8 @@ def made_from(terms: Iterable[tuple[Product, Coefficient]], *parts: Form) -> For
     for product, each in terms:
         total[product] = each_of(operator.add, total[product], each) if product in total else each
     origin = next((part.origin for part in parts if part.origin), None)
-    return Form(
-        {key: each for key, each in total.items() if each}, origin, any(part.assumes_rows for part in parts)
-    )
+    caveats = any(part.assumes_rows for part in parts), any(part.is_cut for part in parts)
+    return Form({key: each for key, each in total.items() if each}, origin, *caveats)
 
 
 def add(x: Form, y: Form) -> Form:
@@ -179,14 +179,23 @@ def _is_natural(form: Form) -> bool:
     )
 
 
+def _cancels(part: Form, total: Form) -> bool:
+    lost_atoms = any(part.terms.keys() - total.terms.keys())
+    return lost_atoms or bool(part.tables.terms and not total.tables.terms)
+
+
 def binary(name: str, x: Form, y: Form, width: int, result_width: int) -> Form | None:
     """None if the result is no such polynomial."""
     if x.is_pure and y.is_pure:
         return _exactly(name, x, y, width, result_width)
     if width < 16:
         return None
-    if name in ("add", "sub", "mul"):
-        return {"add": add, "sub": subtract, "mul": multiply}[name](x, y)
+    if name == "mul":
+        return multiply(x, y)
+    if name in ("add", "sub"):
+        total = add(x, y) if name == "add" else subtract(x, y)
+        # `x - (x & mask)` asks for just the bits that we take to be zero.
+        return None if total.is_cut and _cancels(x, total) else total
     if name in ("and", "or", "xor") and x.is_pure:
         x, y = y, x
     if not y.is_pure:
@@ -204,7 +213,7 @@ def binary(name: str, x: Form, y: Form, width: int, result_width: int) -> Form |
         return multiply(x, number(1 << n)) if width - n >= 16 else None  # Else it is meant to drop bits.
     if name == "and":
         if n in (0xFFFF_FFFF, 0x7FFF_FFFF):  # It is how an index is widened.
-            return x
+            return x._replace(is_cut=True)
         low = 1 << (n if n >= 0 else ~n).bit_length()
         kept = x if n < 0 else x._replace(terms={})
         return kept.with_constant(each_of(operator.and_, x.constant, n)) if step % low == 0 else None

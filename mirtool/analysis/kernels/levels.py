@@ -119,9 +119,11 @@ class _Solver(Solver):
         result, turns = self.result, dict[Level, list[tuple[Instruction, Origin | Elsewhere]]]()
         for instruction, (level, cause) in sources:
             turns.setdefault(level, []).append((instruction, cause))
-        for level in (Level.DIVERGENT, Level.UNKNOWN, Level.ROW, Level.WAVE)[: 4 - launch.is_one_wave]:
+        for level in (Level.DIVERGENT, Level.UNKNOWN, Level.ROW, Level.WAVE):
             held = []
             if level is Level.WAVE:
+                if launch.is_one_wave:
+                    break
                 held, self._held = self._held or [], None
             # Of two causes, the one that is certain makes the better reason.
             ordered = sorted(turns.get(level, ()), key=lambda pair: not getattr(pair[1], "is_certain", True))

@@ -123,7 +123,8 @@ class Memory:
                 edges[new].update(shifted_start + edge for edge in inside[:_MAX_CELLS])
         self._edges = {object: sorted(found) for object, found in edges.items()}
         for found in self._edges.values():
-            del found[1 : -1 if len(found) > _MAX_CELLS else 1]
+            if len(found) > _MAX_CELLS:
+                del found[1:-1]
 
     def _cells(self, places: Places, start: float, end: float) -> Iterator[Cell]:
         for object, (low, high) in places.items():

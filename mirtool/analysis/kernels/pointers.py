@@ -178,20 +178,14 @@ class Pointers:
                 self._give(instruction, ELSEWHERE)
 
     def _offsets(self, gep: Instruction, operands: list[Operand]) -> Offsets:
-        """An index that is not known stays within its array, as C has it."""
-        layout, type = self._body.target.layout, Type("array", elements=(gep.element_type,))
-        low = high = 0.0
-        for index, (scale, fixed) in zip(
-            operands[1:], layout.index_terms(gep.element_type, operands[1:]), strict=True
-        ):
-            if isinstance(index, Integer):
-                low, high = low + index.value * scale + fixed, high + index.value * scale + fixed
-            elif type.kind == "array" and type.length:
-                high += (type.length - 1) * scale
-            else:
+        """An index that is not known may lead out of its array: LLVM IR allows that, though C does not."""
+        indices, offset = operands[1:], 0
+        terms = self._body.target.layout.index_terms(gep.element_type, indices)
+        for index, (scale, fixed) in zip(indices, terms, strict=True):
+            if not isinstance(index, Integer):
                 return ANYWHERE
-            type = type.element(index.value if isinstance(index, Integer) and type.kind == "struct" else 0)
-        return low, high
+            offset += index.value * scale + fixed
+        return offset, offset
 
     def _load(self, load: Instruction, places: Places, gives_pointer: bool) -> None:
         if not gives_pointer:

@@ -1,7 +1,7 @@
 """Where divergence starts, for a whole work-group. What LLVM calls uniform is so only within a wave."""
 
 from mirtool.analysis.kernels.affine import Forms
-from mirtool.analysis.kernels.body import Body, Level, Origin, Source
+from mirtool.analysis.kernels.body import Body, Level, Node, Origin, Source
 from mirtool.analysis.kernels.calls import is_call
 from mirtool.analysis.kernels.launch import Launch
 from mirtool.analysis.kernels.memory import Memory
@@ -45,11 +45,9 @@ def _of_other(body: Body, instruction: Instruction) -> Source | None:
     if builtin := target.variable_builtin(instruction):
         return _of_builtin(instruction, builtin)
     if instruction.opcode == "load":
-        if not (
-            instruction.shape.flags and any(each.is_volatile or each.ordering for each in instruction.memory)
-        ):
+        if not (instruction.shape.flags and instruction.is_volatile_or_atomic):
             return None
-        level = Level.WAVE if getattr(target, "runs_in_lockstep", False) else Level.UNKNOWN
+        level = Level.WAVE if target.runs_in_lockstep else Level.UNKNOWN
         return level, Origin(instruction, _RACE, is_certain=False)
     description = target.describe(instruction)
     rule = target.rule(instruction) if description.divergence not in (None, "wave_index", "load") else None
@@ -76,6 +74,10 @@ def add_sources(body: Body, memory: Memory, trusts_callers: bool) -> None:
             builtin = body.builtins.get(instruction)
             if source := _of_builtin(instruction, builtin) if builtin else _of_other(body, instruction):
                 body.sources[instruction] = source
+    for node in body.function.instructions():  # A built-in variable may be copied, or have its address kept.
+        builtin = body.target.variable_builtin(node) if type(node) is Node else None
+        if builtin and (source := _of_builtin(node, builtin)):
+            body.sources[node] = source
     for object in memory.pointers.objects:
         if object in memory.pointers.escaped and object.definition and object.definition.opcode == "alloca":
             body.sources[object.definition] = (

@@ -145,8 +145,10 @@ class Spaces:
         operation = body.target.describe(instruction).operation
         if operation in (*CASTS, "getelementptr", "extractvalue", "ptrtoint", "inttoptr"):
             return union(instruction.operands[:1])
-        if operation in ("select", "insertvalue"):
-            return union(instruction.operands[operation == "select" :][:2])
+        if operation == "select":
+            return union(instruction.operands[1:])
+        if operation == "insertvalue":
+            return union(instruction.operands[:2])
         return self._any
 
     def settle_reads(self) -> None:

@@ -91,14 +91,14 @@ def stride_of(address: Form, launch: Launch) -> Stride | None:
 
 def pattern_of(address: Form, stride: Stride | None, size: int, launch: Launch) -> Pattern:
     """It is coalesced if the lanes of a wave, or of each run, use adjacent bytes in any order."""
-    wave, number = launch.wave_size, stride.number if stride else None
-    if stride and stride.run == wave:
-        return "broadcast" if number == 0 else "coalesced" if number and abs(number) <= size else "strided"
-    if [*address.tables.terms] == [()]:
+    wave = launch.wave_size
+    if [*address.tables.terms] == [()] and not (stride and stride.run == wave):
         table = forms.entries(address.constant)
         waves = (set(table[first : first + wave]) for first in range(0, len(table), wave))
         if all(max(offsets) - min(offsets) < len(offsets) * size for offsets in waves):
             return "coalesced"
     if stride is None:
         return "scattered"
-    return "broadcast" if number == 0 else "coalesced" if number and abs(number) <= size else "strided"
+    if stride.number == 0:
+        return "broadcast"
+    return "coalesced" if stride.number and abs(stride.number) <= size else "strided"

@@ -83,8 +83,7 @@ class Listing:
     def fields(self) -> dict[str, object]:
         tables = {"rows": self.rows, "blocks": self.blocks, "subjects": self.subjects, "steps": self.steps}
         joins = [
-            [[block.index for block in path] for path in paths_to_join(*ends, self._result)]
-            for ends in self._join_index
+            [[block.index for block in path] for path in paths_to_join(*ends)] for ends in self._join_index
         ]
         return {**tables, "places": list(self._place_index), "joins": joins, "branches": [*self._branches()]}
 

@@ -15,12 +15,13 @@ from mirtool.sim import access, addresses, passing
 from mirtool.sim.decode import promises
 from mirtool.sim.decode.constants import scalars_of
 from mirtool.sim.decode.control import end_lanes
+from mirtool.sim.decode.foreign import ForeignCall, memory_effects
 from mirtool.sim.decode.memory import by_value, copy_bytes, pointer_in
 from mirtool.sim.decode.site import Site, handles
 from mirtool.sim.decode.unknown import Unknown
 from mirtool.sim.program import Action, Call, Place, Program, Request
 from mirtool.sim.values import lanes
-from mirtool.sim.values.bits import Bits, blend, concatenate
+from mirtool.sim.values.bits import Bits, blend
 from mirtool.sim.wave import Stop, Wave
 from mirtool.targets.description import Effect
 from mirtool.targets.launch import CallingConvention
@@ -86,12 +87,10 @@ def _calling(
     attributes = {**(signature.attributes if signature else {})}
     if not site.is_machine:
         attributes |= site.decoder.module.call_attributes(site.instruction)
-    memory = attributes.get(
-        "memory", "none" if "readnone" in attributes else "read" if "readonly" in attributes else "readwrite"
-    )
-    is_pure = "write" not in memory
+    memory = memory_effects(attributes)
+    is_pure = not any("write" in each for each in memory.values())
     effects = (Effect.NONE if is_pure else Effect.WRITES) | (
-        Effect.NONE if memory == "none" else Effect.READS
+        Effect.NONE if {*memory.values()} == {"none"} else Effect.READS
     )
     if site.decoder.module.is_excerpt and not declared:
         raise site.cannot_run("the log does not show its callee")
@@ -102,13 +101,8 @@ def _calling(
     )
     unknown = Unknown(site, f"call {name}" + " ..." * bool(is_variadic), effects, not is_pure)
     widths = [*map(site.places.constants.width, scalars_of(signature.result if signature else VOID))]
-
-    def action(wave: Wave) -> None:
-        deliver(
-            wave, unknown.run(wave, [concatenate(scalars) for scalars in arguments(wave) if scalars], widths)
-        )
-
-    return action
+    foreign = ForeignCall(site, unknown, declared.parameters if declared else (), memory)
+    return lambda wave: deliver(wave, foreign.run(wave, arguments(wave), widths))
 
 
 @handles("call tail.call")
@@ -313,7 +307,7 @@ def _machine_return(site: Site) -> Action:
         (mode.has_prologue or "return" in site.description.encoding)
         and source
         and not (mode.is_reference or is_end)
-        and signature.attributes.keys().isdisjoint(("internal", "private"))
+        and not signature.is_internal
     )
 
     def action(wave: Wave) -> Request:

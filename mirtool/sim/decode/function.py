@@ -73,7 +73,7 @@ class FunctionDecoder:
         self.module = function.definition.module.ir
         self.wave_size = mode.wave_size
         self._options = target.options
-        self._known = known
+        self._known = program.callees = known
         self._callees: list[FunctionDecoder] | None = []
         self._steps: list[Step] = []
         self._late: list[Callable[[], Action]] = []
@@ -103,7 +103,7 @@ class FunctionDecoder:
     def has_masks(self) -> bool:
         """Whether its control flow is still in pseudos. Once those are lowered, a wave may end with lanes
         off."""
-        return bool(getattr(self.program.target, "control_masks", None))
+        return bool(self.program.target.control_masks)
 
     def callee(self, name: str) -> Program | None:
         """None if the module has no body for it."""
@@ -143,6 +143,8 @@ class FunctionDecoder:
         first = next(function.instructions(), None)
         if function.is_machine or first is None:
             return
+        if self.program.target.layout.is_big_endian:
+            raise CannotRun(first, "its module is big-endian")
         try:
             for argument, parameter in zip(
                 function.arguments, function.definition.signature.parameters, strict=True

@@ -24,11 +24,10 @@ _UPDATES = {
     **{"min": "smin", "max": "smax", "fmin": "minnum", "fmax": "maxnum", "sub": "sub"},
     **{"fminimum": "minimum", "fmaximum": "maximum", "usub_sat": "usub.sat"},
 }
-Pointer = Callable[[Wave], Bits]
 
 
 def ordering_of(operand: MemoryOperand) -> str:
-    return " ".join([*operand.ordering[:1], operand.scope][: 2 * bool(operand.ordering)]).strip()
+    return f"{operand.ordering[0]} {operand.scope}".strip() if operand.ordering else ""
 
 
 def _natural_alignment(site: Site, operand: MemoryOperand) -> int:
@@ -47,7 +46,8 @@ def rules_for(site: Site, segment: Segment, scalar: Type = OPAQUE) -> Rules:
         if operands and not site.is_machine
         else 1
     )
-    is_ordered = any(operand.is_volatile or operand.ordering for operand in operands)
+    # LLVM merges and drops `unordered` accesses as it does plain ones.
+    is_ordered = any(each.is_volatile or {*each.ordering} - {"unordered"} for each in operands)
     return Rules(segment, alignment, is_ordered, ordering_of(operands[0]) if operands else "", scalar)
 
 

@@ -43,7 +43,7 @@ class Unknown:
     """`name` stands for all that tells it from another operation, besides its inputs."""
 
     def __init__(self, site: Site, name: str, effects: Effect, is_divergent: bool) -> None:
-        self._name = name
+        self.name = name
         self._key = fingerprint(name)
         self._effects = effects
         self._is_divergent = is_divergent
@@ -56,9 +56,9 @@ class Unknown:
     def run(self, wave: Wave, operands: Sequence[Bits], widths: Sequence[int]) -> list[Bits]:
         seed = wave.launch.recipe.noise("made up", self._key)
         if self._has_effects:  # Its operands are compared, so its results need not depend on them.
-            wave.observe("unknown", self._name, operands, ordering="reads" * (Effect.READS in self._effects))
-            count = wave.counts.get(self._name, 0)
-            wave.counts[self._name] = count + lanes.from_flags(wave.active)
+            wave.observe("unknown", self.name, operands, ordering="reads" * (Effect.READS in self._effects))
+            count = wave.counts.get(self.name, 0)
+            wave.counts[self.name] = count + lanes.from_flags(wave.active)
             seed = lanes.scramble(seed, count if self._is_divergent else lanes.at(count, wave.first_lane))
             wave.changes = wave.changes + lanes.from_flags(wave.active) * (Effect.WRITES in self._effects)
         else:
@@ -75,7 +75,7 @@ class Unknown:
                 )
             )
         if Effect.CONVERGENT in self._effects and not self._has_effects and wave.exec:
-            wave.run.meetings.append(Event(self._origin.instruction, "unknown", self._name, wave.exec, ()))
+            wave.run.meetings.append(Event(self._origin.instruction, "unknown", self.name, wave.exec, ()))
             seed = lanes.scramble(seed, wave.exec, int(lanes.as_array(seed, wave.size)[wave.active].sum()))
         if self._is_divergent:
             seed = lanes.scramble(seed, wave.threads)

@@ -93,6 +93,9 @@ class Excerpt(LlvmModule):
     def is_called(self, name: str) -> bool:
         return self.whole.is_called(name) if self.whole else super().is_called(name)
 
+    def is_address_taken(self, name: str) -> bool:
+        return super().is_address_taken(name) or bool(self.whole and self.whole.is_address_taken(name))
+
     def completed(self, name: str, signature: Signature) -> Signature:
         known = self.whole.declaration(name) if self.whole else None
         if not known:

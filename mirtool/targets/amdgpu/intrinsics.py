@@ -87,7 +87,7 @@ def describe(name: str) -> Description:
     if not name.startswith("llvm.amdgcn."):
         return Description(name) if re.match(_R600_PLAIN, name) else intrinsics.describe(name)
     name, flags = name.removeprefix("llvm.amdgcn."), llvm_flags("amdgcn-intrinsics")
-    stem = stem_in(flags, name)
+    stem = stem_in(flags, name) or stem_in(_ENTRIES, name)
     letters = flags.get(stem, "")
     entry = _ENTRIES.get(stem) or next((e for key, e in _FAMILIES.items() if re.match(key, name)), None)
     if entry is None:

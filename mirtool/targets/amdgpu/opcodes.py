@@ -147,6 +147,12 @@ _FAMILIES = {
 }
 _FAMILY = re.compile("|".join(f"({pattern})" for pattern in _FAMILIES))
 _TYPE = re.compile(r"(?:B|BF|F|I|U)\d+")
+# A new one may read other lanes, as `dpp` does.
+_VECTOR_ENCODING = re.compile(
+    r"e\d+|dpp8?|sdwa|(?:t|fake)16|f[468]|w(?:32|64)|gfx\w+|[sv]i|[av]cd|vgprcd|indirect|read|write|inreg|mac"
+    r"|nosdst|opsel|pseudo|(?:two|three)addr|term|packed|mix(?:lo|hi)?|wwm|wqm"
+)
+_UNKNOWN = Description(divergence="unknown", effects=Effect.ANY, unit="vector", is_known=False)
 _SEGMENTS = ("DS", "BUFFER", "GLOBAL", "FLAT", "SCRATCH")
 _OUR_PREFIXES = ("S", "V", "G", "SI", "TBUFFER", "IMAGE", *_SEGMENTS)
 
@@ -180,6 +186,8 @@ def describe(opcode: str) -> Description:
     flags = llvm_flags("amdgpu-opcodes")
     letters = flags.get(opcode, flags.get(table_name(opcode)))
     is_known = letters is not None or entry.operation != ""
+    if words[0] == "V" and not all(map(_VECTOR_ENCODING.fullmatch, encoding)):
+        return _UNKNOWN._replace(encoding=encoding)
     is_generic = opcode.startswith("G_")
     moves_lanes = not encoding.isdisjoint(("dpp", "dpp8"))
     divergence = entry.divergence
