@@ -97,10 +97,19 @@ class Barriers:
             body.target.describe(each).control == "call" and each not in body.builtins for each in before
         )
 
+    def _may_recur(self, body: Body, meeting: Meeting) -> bool:
+        """Whether it is a barrier that threads may go on meeting at, though they never return."""
+        while meeting.instruction.block not in body.cycles.innermost:
+            call = body.calls.get(meeting.instruction)
+            if not (call and meeting.inner) or call.callee.returns:
+                return False
+            body, meeting = call.callee, meeting.inner
+        return meeting.who != "wave"
+
     def reach(self, body: Body) -> Reach:
         if body not in self._reach:
-            barriers = [each.instruction for each in self.meetings[body] if each.who != "wave"]
-            self._reach[body] = Reach(self._analysis.results[body], barriers, self._exits_in(body))
+            lasting = [each.instruction for each in self.meetings[body] if self._may_recur(body, each)]
+            self._reach[body] = Reach(self._analysis.results[body], lasting, self._exits_in(body))
         return self._reach[body]
 
     def _parting(self, body: Body, instruction: Instruction) -> Instruction | None:

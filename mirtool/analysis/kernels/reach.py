@@ -13,10 +13,13 @@ from mirtool.ir.model import Block, Instruction
 
 
 class Reach:
-    """`exits` may end a thread. If a callee does that for only some, they map to its branch that decides."""
+    """A path to one of `lasting` is no trap, even if it never returns.
+
+    `exits` may end a thread. If a callee does that for only some, they map to its branch that decides.
+    """
 
     def __init__(
-        self, result: Levels, barriers: Sequence[Instruction], exits: Mapping[Instruction, Instruction | None]
+        self, result: Levels, lasting: Sequence[Instruction], exits: Mapping[Instruction, Instruction | None]
     ) -> None:
         self._body = result.body
         self.blamed: dict[Block, Instruction] = {}  # The branch that keeps some threads from a block.
@@ -24,7 +27,7 @@ class Reach:
         self._rejoins: dict[Block, Block | None] = {}  # Where the threads that a blamed block lacks are back.
         forks = [each for block, each in result.divergent_branches.items() if len(block.successors) > 1]
         if forks:
-            self._successors = self._without_traps({each.block for each in exits}, barriers)
+            self._successors = self._without_traps({each.block for each in exits}, lasting)
             self._meets_at, self._depth = self._post_dominators()
             forks.sort(key=lambda fork: (-result.level(fork), not result.origin(fork).is_certain))
             for fork in forks:
@@ -46,11 +49,11 @@ class Reach:
         return self.blamed.get(instruction.block) or next(earlier, None)
 
     def _without_traps(
-        self, exits: set[Block], barriers: Sequence[Instruction]
+        self, exits: set[Block], lasting: Sequence[Instruction]
     ) -> dict[Block, list[Block | None]]:
         """None is the end. A loop that never ends is taken to end where it would go round again."""
         body = self._body
-        ends = [*exits, *(each.block for each in (*body.returns, *barriers))]
+        ends = [*exits, *(each.block for each in (*body.returns, *lasting))]
         ends += [cycle.header for cycle in body.cycles if not self._spins(cycle.header)]
         kept = reachable(ends, lambda block: block.predecessors)
         last_turns = {

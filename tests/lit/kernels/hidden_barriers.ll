@@ -27,6 +27,20 @@ no:
   ret void
 }
 
+; CHECK-LABEL: {{^}}reports_and_traps
+; CHECK-NEXT:  barrier ok
+define ptx_kernel void @reports_and_traps() {
+  %id = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %c = trunc i32 %id to i1
+  br i1 %c, label %yes, label %no
+yes:
+  call void @llvm.nvvm.barrier0()
+  call void @llvm.trap()
+  unreachable
+no:
+  ret void
+}
+
 define internal void @leave_if(i1 %c) {
   br i1 %c, label %yes, label %no
 yes:
