@@ -76,6 +76,11 @@ def _within(address: Span, start: int, end: int) -> Flags:
     return (start <= address.low and address.high < end) or (address.each >= start) & (address.each < end)
 
 
+def _rows(array: Cells, chosen: Lanes) -> Cells:
+    """Those of the chosen lanes. One row stands for all."""
+    return array if len(array) == len(chosen) else array.take(chosen, 0, mode="clip")
+
+
 class Location:
     """Where the active lanes' pointers lead."""
 
@@ -125,17 +130,9 @@ class Location:
         wave = self._wave
         mask = wave.exec if flags is True else wave.active_among(flags)
         chosen = lanes.numbers_in(mask)
-
-        def rows(array: Cells) -> Cells:
-            if len(array) == 1:
-                return array.repeat(len(chosen), 0)
-            return array if len(array) == len(chosen) else array.take(chosen, 0)
-
-        threads = wave.threads if len(chosen) == wave.size else wave.threads.take(chosen)
-        stored = None if cells is None else rows(cells)
-        return Access(
-            wave.step.instruction, threads, rows(self.indices), stored, wave.run.epoch, wave.position
-        )
+        threads, indices = _rows(wave.threads, chosen), _rows(self.indices, chosen)
+        stored = None if cells is None else _rows(cells, chosen)
+        return Access(wave.step.instruction, threads, indices, stored, wave.run.epoch, wave.position)
 
     def _record(
         self, log: list[Access], unless: Flags, cells: Cells | None, whole: Access | None = None

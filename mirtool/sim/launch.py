@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,12 @@ class Options(NamedTuple):
     skips_not_taken: frozenset[str] = frozenset()  # Blocks that do not branch over code that no lane runs.
     moves_objects: bool = False  # Put the allocas and the local variables elsewhere.
     given: Mapping[str, Sequence[int]] = {}
+
+
+@lru_cache(maxsize=1024)
+def _thread_ids(group_size: tuple[int, ...], axis: int, wave: int, wave_size: int) -> Lanes:
+    threads = lanes.lane_numbers(wave_size) + wave * wave_size
+    return threads // math.prod(group_size[:axis]) % group_size[axis] if group_size[axis] > 1 else 0
 
 
 class Launch:
@@ -108,10 +114,9 @@ class Launch:
         name, _, letter = content.rpartition(".")
         if letter in ("x", "y", "z"):
             axis = "xyz".index(letter)
-            size, groups = self.group_size[axis], self._groups[axis]
             if name == "workitem.id":
-                threads = lanes.lane_numbers(self.wave_size) + wave * self.wave_size
-                return threads // math.prod(self.group_size[:axis]) % size if size > 1 else 0
+                return _thread_ids(self.group_size, axis, wave, self.wave_size)
+            size, groups = self.group_size[axis], self._groups[axis]
             own = self.recipe.noise(content) % groups * bool(self.recipe.run)
             return {
                 "workgroup.id": own,

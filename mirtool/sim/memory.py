@@ -4,8 +4,10 @@ It is sparse: a line of 64 bytes gets its place in a flat array when it is first
 first is an `Image`, which both sides of a comparison share. Each side's own writes lie over that.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,14 +31,6 @@ _LINE_BITS = 6
 _LINE = 1 << _LINE_BITS
 _FIRST_SIZE = 1 << 12
 _MOST_REMEMBERED_CELLS = 512
-
-
-class _Lines(dict[int, int]):
-    def __missing__(self, line: int) -> int:
-        if len(self) << _LINE_BITS > MAX_BYTES:
-            raise Unsupported(f"the run uses more than {MAX_BYTES >> 20} MiB of memory")
-        start = self[line] = len(self) << _LINE_BITS
-        return start
 
 
 def _grown(array: Any, size: int) -> Any:
@@ -65,7 +59,7 @@ class Image:
     expects."""
 
     def __init__(self) -> None:
-        self._lines = _Lines()
+        self._lines = defaultdict[int, int](count(0, _LINE).__next__)  # Where each starts in the array.
         self._located: dict[tuple[bytes, int], Indices] = {}
         self._late: list[tuple[int, int, Callable[[int, int], None]]] = []
         self._cells = np.zeros(0, np.uint16)
@@ -89,6 +83,8 @@ class Image:
                 if start >> _LINE_BITS <= lines[0] <= end >> _LINE_BITS:
                     write(int(starts.min()) if len(starts) > 1 else starts.item(), largest(starts) + size)
             places = np.fromiter(map(self._lines.__getitem__, lines), np.int64, len(lines))
+            if len(self._lines) << _LINE_BITS > MAX_BYTES:
+                raise Unsupported(f"the run uses more than {MAX_BYTES >> 20} MiB of memory")
             indices = self._located[key] = places.reshape(len(starts), -1) + offsets
         return indices
 
@@ -107,10 +103,10 @@ class Image:
 
     def write(self, address: int, data: bytes) -> None:
         while data:
-            count = min(len(data), _LINE - address % _LINE)
+            size = min(len(data), _LINE - address % _LINE)
             start = self._lines[address >> _LINE_BITS] + address % _LINE
-            self.cells[start : start + count] = [256 + byte for byte in data[:count]]
-            address, data = address + count, data[count:]
+            self.cells[start : start + size] = [256 + byte for byte in data[:size]]
+            address, data = address + size, data[size:]
 
     def read(self, indices: Indices, fill: Callable[[], Cells]) -> Cells:
         cells = self.cells[indices]
@@ -141,13 +137,19 @@ class Memory:
 
     def written(self, indices: Indices) -> Cells:
         """0 where this side has written nothing."""
-        self._cells = _grown(self._cells, self.image.size)
-        return self._cells[indices]
+        try:
+            return self._cells[indices]
+        except IndexError:
+            self._cells = _grown(self._cells, self.image.size)
+            return self._cells[indices]
 
     def write(self, indices: Indices, cells: Cells) -> None:
         """Where lanes overlap, the last one wins."""
-        self._cells = _grown(self._cells, self.image.size)
-        self._cells[indices] = cells
+        try:
+            self._cells[indices] = cells
+        except IndexError:
+            self._cells = _grown(self._cells, self.image.size)
+            self._cells[indices] = cells
 
     def origin_in(self, cells: Cells) -> Origin | None:
         origins = [*self._origins]
@@ -155,9 +157,10 @@ class Memory:
 
     def encode(self, parts: Sequence[Bits], size: int) -> Cells:
         """Whole bytes, lowest first. It has one row if all lanes have the same, and else `size`."""
-        if not any(part.shadow for part in parts):  # Then it does not depend on this memory's origins.
-            return remembered(_encode_plain, size, *parts)
-        return self._encode(size, *parts)
+        for part in parts:
+            if part.shadow and part.shadow.origin:  # Each memory has its own numbers for those.
+                return self._encode(size, *parts)
+        return remembered(_encode_plain, size, *parts)
 
     def _encode(self, size: int, *given: Bits) -> Cells:
         parts: Sequence[Bits] = given
