@@ -2,8 +2,10 @@
 
 import random
 import re
+import resource
 import sys
 import time
+from contextlib import suppress
 
 from commands import mirtool
 from random_mir import Shader
@@ -11,7 +13,10 @@ from samples import ROOT, SAMPLES
 
 from mirtool import api
 
-CORPUS = [path.read_bytes() for path in (*SAMPLES, ROOT / "tests/lit/logs/passes.test")]
+CORPUS = [
+    path.read_bytes()
+    for path in (*SAMPLES, ROOT / "tests/lit/logs/passes.test", ROOT / "examples/search.log")
+]
 CORPUS = [re.sub(rb"(?m)^ *[;#] (?:CHECK|RUN).*\n", b"", text) for text in CORPUS] + [Shader(3).text.encode()]
 TOKEN = re.compile(rb"[%@!$#]?[\w.-]+|\s+|.", re.S)
 ODDITIES = [
@@ -68,10 +73,10 @@ def mutate(text, rng):
     return mutant[: rng.randrange(len(mutant))] if rng.random() < 0.03 else mutant
 
 
-def try_mutant(seed):
-    """The exit status of one random command on one mutant."""
+def try_mutant(seed, simulated=0.05):
+    """The exit status of one random command on one mutant. Some mutants are run too."""
     rng = random.Random(seed)
-    text = mutate(rng.choice(CORPUS), rng)
+    text = mutate(original := rng.choice(CORPUS), rng)
     line = ["--line", rng.randint(1, text.count(b"\n") + 1)]
     pointed = [
         ["explain", "-", *line],
@@ -80,12 +85,14 @@ def try_mutant(seed):
     ]
     result = mirtool(*rng.choice(COMMANDS + pointed), stdin=text)
     assert result.exit_code in (0, 1, 2) and (result.exit_code != 2 or "rror: " in result.stderr), seed
-    if rng.random() < 0.02:
-        try:
-            function = next(api.parse(text).functions())
-            api.verify(function, function)
-        except api.InputError:
-            pass
+    if rng.random() < simulated:
+        with suppress(api.InputError):
+            pairs = [pair for pair in api.pairs(api.parse(original), api.parse(text)) if all(pair)]
+            changed = [(old, new) for old, new in pairs if old.text != new.text] or pairs
+            for pair in changed[:1]:
+                api.verify(*(each.parse() for each in rng.sample(pair, 2)), runs=4)
+        command = "bisect" if b"IR Dump" in text else "simulate"
+        assert mirtool(command, stdin=text).exit_code <= 3, seed
     return result.exit_code
 
 
@@ -95,10 +102,11 @@ def test_mutants_get_an_answer_or_an_error():
 
 
 if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
     seed, end = int(sys.argv[2]) if sys.argv[2:] else 1000, time.process_time() + float(sys.argv[1])
     while (started := time.process_time()) < end:
         try:
-            try_mutant(seed := seed + 1)
+            try_mutant(seed := seed + 1, simulated=1)
         except Exception as error:
             frame = error.__traceback__
             while frame.tb_next:
