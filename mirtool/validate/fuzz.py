@@ -5,13 +5,13 @@ findings on any number of cores.
 """
 
 import math
-import multiprocessing
 import signal
 import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from multiprocessing.pool import Pool
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -28,6 +28,7 @@ from mirtool.workers import cores
 _BATCH = 32
 _ALWAYS_SHRUNK = 4  # Of the failures of one pass. After those, only the 9th, the 16th, the 25th and so on.
 _GRACE_SECONDS = 20  # Past the deadline, to shrink the only finding of a pass.
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 _WAVE64 = "-mattr=+wavefrontsize64"
 _ROTATION = [
     *((f"-mcpu=gfx{number}",) for number in ("1030", "900", "1100", "942", "1200", "90a", "1010")),
@@ -61,14 +62,35 @@ def _compilers(llvm: Llvm, flags: Sequence[str], target: TargetOptions) -> list[
 
 
 def _start_worker() -> None:
-    """Ctrl-C is for the main process. When that ends a worker, the exception ends the worker's llc."""
+    """Ctrl-C is for the main process. An idle worker has no handler: it might never get to run one."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+
+
+def _end_job(*_: object) -> None:
+    """The exception ends the worker's llc. The alarm ends the worker, should a finalizer swallow that."""
+    signal.alarm(2)
+    sys.exit()
 
 
 def _timed(job: Callable[..., Any], *arguments: Any) -> tuple[Any, list[float]]:
     before = hunting.cpu_seconds()
-    return job(*arguments), [now - then for now, then in zip(hunting.cpu_seconds(), before, strict=True)]
+    signal.signal(signal.SIGTERM, _end_job)
+    try:
+        result = job(*arguments)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    return result, [now - then for now, then in zip(hunting.cpu_seconds(), before, strict=True)]
+
+
+def _pool(jobs: int) -> Pool:
+    """Until a worker has its own handlers, signals wait."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+    try:
+        return Pool(jobs, _start_worker)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 class Campaign:
@@ -99,7 +121,7 @@ class Campaign:
 
     def __iter__(self) -> Iterator[list[Finding]]:
         done = SimpleQueue[tuple[int | None, Any]]()
-        with multiprocessing.Pool(self._jobs, _start_worker) as pool:
+        with _pool(self._jobs) as pool:
             running = 0
             while True:
                 while running < self._jobs and (task := self._next_task()):

@@ -11,6 +11,7 @@ import pytest
 from commands import mirtool
 
 from mirtool import api
+from mirtool.validate import fuzz as campaigns
 
 LLC = r"""
 import os, re, signal, sys, time
@@ -127,6 +128,13 @@ def test_a_hang_is_a_finding_and_stopping_loses_nothing_and_leaves_no_process(ll
     for line in (llvm / "calls").read_text().splitlines():
         with pytest.raises(ProcessLookupError):
             os.kill(int(line.split()[0]), 0)
+
+
+def test_an_idle_worker_ends_without_having_to_run_a_handler():
+    with campaigns._pool(1) as pool:
+        pool.apply(campaigns._timed, (abs, 1))
+        assert pool.apply(signal.getsignal, (signal.SIGTERM,)) == signal.SIG_DFL
+        assert signal.SIGTERM not in pool.apply(signal.pthread_sigmask, (signal.SIG_BLOCK, ()))
 
 
 def test_flags_that_llc_refuses_are_bad_input(llvm):
