@@ -1,6 +1,5 @@
 """The state of one wave, and the record of a run that all the waves of a work-group add to."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -128,7 +127,6 @@ class Wave:
         self.depth = 0  # Of calls.
         self.frame = self.stack_top = addresses.FRAMES + 0x1110 * launch.options.moves_objects
         self.counts: dict[str, Lanes] = {}  # How often each lane has run each unknown operation.
-        self.foreign_calls = Counter[tuple[object, ...]]()  # How often these lanes have passed a pointer so.
         self.changes: Lanes = 0  # How much each lane has written that an unknown load might find.
         self.events = run.events.setdefault(index, [])
         self._marks_undefined = run.program.mode.is_reference

@@ -57,7 +57,10 @@ ADD = f"%x = atomicrmw add {G} %p, i32 {{}} monotonic"
 FLAG = f"%flag = getelementptr i8, {G} %q, i32 4; %x = atomicrmw add {G} %q, i32 1 monotonic; store {{}}"
 RELEASES = "fence release; store volatile i32 0, ptr addrspace(1) %q; " * 5
 
+TAKE = f"call void @take({P} %s)"
+
 RIGHT = [
+    (LOCAL.format(1, "take") + "; " + BRANCH.format(TAKE, TAKE), f"{LOCAL.format(1, 'take')}; {TAKE}"),
     (LOCAL.format(1, "fill"), LOCAL.format(2, "fill")),
     (LOCAL.format(1, "take"), "%before = alloca i64, addrspace(5); " + LOCAL.format(1, "take")),
     (RELOAD.format(f"call void @look({G} %p)", "%y"), RELOAD.format(f"call void @look({G} %p)", "%x")),

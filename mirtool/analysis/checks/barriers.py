@@ -1,5 +1,4 @@
-"""Find the barriers that only some threads of a work-group reach, and the shuffles that lanes are absent
-from."""
+"""Find the barriers that some threads of a work-group miss, and the shuffles that some lanes do."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -84,10 +83,8 @@ class Barriers:
 
     def _is_trap(self, body: Body, exit: Instruction) -> bool:
         """Julia traps by raising a flag that all threads share, and then ending the thread."""
-        analysis, before = (
-            self._analysis,
-            [*takewhile(lambda each: each is not exit, exit.block.instructions)],
-        )
+        analysis = self._analysis
+        before = {*takewhile(lambda each: each is not exit, exit.block.instructions)}
         for site, _ in analysis.sites[body]:
             if site.instruction in before and site.kind != "load" and site in analysis.addresses:
                 address, probe = analysis.addresses[site]
@@ -114,11 +111,12 @@ class Barriers:
 
     def _parting(self, body: Body, instruction: Instruction) -> Instruction | None:
         """What keeps some threads from taking part in it."""
-        guard, branch = body.guards.get(instruction), self.reach(body).branch_before(instruction)
-        is_meeting = guard and any(each.instruction is instruction for each in self.meetings[body])
-        return branch or (
-            guard if is_meeting and guard and self._analysis.results[body].level(guard) else None
-        )
+        if branch := self.reach(body).branch_before(instruction):
+            return branch
+        guard = body.guards.get(instruction)
+        if not (guard and self._analysis.results[body].level(guard)):
+            return None
+        return guard if any(each.instruction is instruction for each in self.meetings[body]) else None
 
     def arrival(self, body: Body, instruction: Instruction) -> Arrival:
         """The worst over all the ways in which its function is called."""

@@ -11,6 +11,7 @@ from mirtool.ir.module import Attributes, Parameter
 from mirtool.sim import access, addresses
 from mirtool.sim.decode.site import Site
 from mirtool.sim.decode.unknown import Unknown
+from mirtool.sim.program import Unsupported
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, concatenate
 from mirtool.sim.wave import Wave
@@ -55,15 +56,8 @@ class ForeignCall:
         for each in self._pointers if wave.exec else ():
             if each.position >= len(arguments):
                 continue
-            pointer, key = (
-                arguments[each.position][0],
-                (self._unknown.name, wave.index, wave.exec, each.position),
-            )
-            wave.foreign_calls[key] += 1
-            occasion = (*key, wave.foreign_calls[key])
-            if wave.run.program.mode.is_reference:
-                wave.launch.extents.setdefault(occasion, _extents(wave, pointer, each))
-            read, size = wave.launch.extents.get(occasion, (0, 0))
+            pointer = arguments[each.position][0]
+            read, size = self._agreed_extents(wave, pointer, each)
             if read:  # Its content stands for the object, whose place is our choice.
                 (operands[each.position],) = access.load(wave, pointer, [8 * read], each.rules)
             written += [(pointer, 8 * size, each.rules)] if size else ()
@@ -71,6 +65,22 @@ class ForeignCall:
         for (pointer, _, rules), content in zip(written, results[len(widths) :], strict=True):
             access.overwrite(wave, pointer, content, rules)
         return results[: len(widths)]
+
+    def _agreed_extents(self, wave: Wave, pointer: Bits, argument: _Pointer) -> tuple[int, int]:
+        """A lane makes the same calls on both sides, though perhaps not with the same other lanes."""
+        if not self._unknown.has_effects:  # Such calls may be merged, and so have no match.
+            return _extents(wave, pointer, argument)
+        name, known = self._unknown.name, wave.launch.extents
+        counts = wave.counts.get(name, 0)
+        calls = [
+            (name, argument.position, wave.index, k, lanes.at(counts, k)) for k in lanes.lanes_in(wave.exec)
+        ]
+        if wave.run.program.mode.is_reference and calls[0] not in known:
+            known.update(dict.fromkeys(calls, _extents(wave, pointer, argument)))
+        found, *others = {known.get(call, (0, 0)) for call in calls}
+        if others:
+            raise Unsupported("its lanes pass objects of different sizes to a function with no body")
+        return found
 
 
 def _extents(wave: Wave, pointer: Bits, argument: _Pointer) -> tuple[int, int]:

@@ -48,14 +48,14 @@ class Unknown:
         self._effects = effects
         self._is_divergent = is_divergent
         self._origin = Origin(site.instruction, "mirtool does not know what it computes")
-        self._has_effects = bool(effects & (Effect.WRITES | Effect.OTHER))
-        if Effect.READS in effects and not self._has_effects:
+        self.has_effects = bool(effects & (Effect.WRITES | Effect.OTHER))
+        if Effect.READS in effects and not self.has_effects:
             site.program.features.add("unknown loads")
-        site.kind = "effect" if self._has_effects else "source"
+        site.kind = "effect" if self.has_effects else "source"
 
     def run(self, wave: Wave, operands: Sequence[Bits], widths: Sequence[int]) -> list[Bits]:
         seed = wave.launch.recipe.noise("made up", self._key)
-        if self._has_effects:  # Its operands are compared, so its results need not depend on them.
+        if self.has_effects:  # Its operands are compared, so its results need not depend on them.
             wave.observe("unknown", self.name, operands, ordering="reads" * (Effect.READS in self._effects))
             count = wave.counts.get(self.name, 0)
             wave.counts[self.name] = count + lanes.from_flags(wave.active)
@@ -74,7 +74,7 @@ class Unknown:
                     seed,
                 )
             )
-        if Effect.CONVERGENT in self._effects and not self._has_effects and wave.exec:
+        if Effect.CONVERGENT in self._effects and not self.has_effects and wave.exec:
             wave.run.meetings.append(Event(self._origin.instruction, "unknown", self.name, wave.exec, ()))
             seed = lanes.scramble(seed, wave.exec, int(lanes.as_array(seed, wave.size)[wave.active].sum()))
         if self._is_divergent:
