@@ -132,6 +132,7 @@ WRONG = [
     ),
 ]
 UNDECIDED = [
+    ("cannot run", f"%s = alloca i32, addrspace(5); %t = addrspacecast {P} %s to ptr addrspace(11)", ""),
     ("made up", *(RELOAD.format(f"call void @update({G} %p)", second) for second in ("%y", "%x"))),
     (
         "made up",

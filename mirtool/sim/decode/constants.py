@@ -118,11 +118,15 @@ class Constants:
         first, second = segments.get(given.address_space), segments.get(wanted.address_space)
         if second == "buffer" and first is None:
             return lambda resource: resource.zext(width) << Bits(width, 32)
+        # Where several spaces are flat, only the first has apertures.
+        flat = next((space for space, segment in segments.items() if segment == "flat"), None)
+        has_aperture = first != second and not {"local", "private"}.isdisjoint((first, second))
         if (
             first is None
             or second is None
             or "buffer" in (first, second)
             or (first != second and "flat" not in (first, second))
+            or (has_aperture and flat not in (given.address_space, wanted.address_space))
         ):
             raise Unsupported("it casts between address spaces whose relation is not known")
         null = -1 if self._target.null_is_all_ones else 0
