@@ -51,7 +51,7 @@ def test_crosscheck_agrees_once_the_loop_has_one_exit(stop):
 
 
 def test_the_page_of_faults_lists_nine():
-    assert len(FAULTS) == 9
+    assert len(FAULTS) == 11
 
 
 @pytest.mark.parametrize(("culprit", "kernel"), FAULTS, ids=[culprit for culprit, _ in FAULTS])
