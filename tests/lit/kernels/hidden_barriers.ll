@@ -92,7 +92,7 @@ define internal void @idle() {
   ret void
 }
 ; CHECK-LABEL: {{^}}by_operand
-; CHECK-NEXT:  barrier missed? {{.*}}call void %callee() {{.*}} <- an operand
+; CHECK-NEXT:  barrier missed? {{.*}}call void %callee() <- an operand
 ; CHECK-NEXT:  barrier missed? {{.*}}@$0 bar.sync
 ; CHECK-NEXT:  barrier ok {{.*}}@$0 bar.sync
 ; CHECK-NEXT:  barrier missed? {{.*}}(i32 %warp)
