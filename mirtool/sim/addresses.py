@@ -8,11 +8,17 @@ A flat pointer into local or private memory is its aperture plus the short point
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
-from mirtool.sim.values.lanes import Flags, Lanes
+from mirtool.sim.values.bits import Bits, select
+from mirtool.sim.values.lanes import Flags, Lanes, flags_of, lowest, ones
+from mirtool.sim.values.memo import remembered
+from mirtool.targets.launch import Segment
 
 LOCAL = 0x1000_0000 << 32
 PRIVATE = 0x2000_0000 << 32
@@ -33,6 +39,55 @@ CALLER_BUFFER_SIZE = 0x400
 PRIVATE_END = STACK_END + 32 * CALLER_BUFFER_SIZE
 
 
+_APERTURES = {"local": LOCAL, "private": PRIVATE}
+
+
+def flat(pointer: Lanes, segment: Segment) -> Lanes:
+    return (pointer & ones(32)) + _APERTURES[segment] if segment in _APERTURES else pointer
+
+
+def cast(pointer: Bits, given: Segment, wanted: Segment, width: int, null: int) -> Bits:
+    """`null` is the null pointer of local and private memory."""
+    if given in _APERTURES and wanted == "flat":
+        inside = pointer.zext(32).zext(width) | Bits(width, _APERTURES[given])
+        return select(pointer.equals(pointer.of(null)), inside.of(0), inside)
+    if given == "flat" and wanted in _APERTURES:
+        short = pointer.zext(32).zext(width)
+        return select(pointer.is_nonzero(), short, short.of(null))
+    return pointer.zext(width)
+
+
+class Span(NamedTuple):
+    """The flat addresses in a pointer."""
+
+    each: Lanes  # A lane that is off has that of an active one.
+    low: int
+    high: int
+    bits: int  # Those that any has.
+
+    def within(self, start: int, end: int) -> Flags:
+        """It is one bool if all lanes agree."""
+        if self.high < start or self.low >= end:
+            return False
+        return (start <= self.low and self.high < end) or (self.each >= start) & (self.each < end)
+
+
+def span(pointer: Bits, segment: Segment, mask: int) -> Span:
+    """`mask` has the active lanes."""
+    if type(pointer.data) is int:
+        address = flat(pointer.data, segment)
+        return Span(address, address, address, address)
+    return remembered(_varying_span, pointer, segment, mask)  # type: ignore[no-any-return]
+
+
+def _varying_span(pointer: Bits, segment: Segment, mask: int) -> Span:
+    each = flat(pointer.data, segment)
+    if mask != ones(len(each)):
+        each = np.where(flags_of(mask, len(each)), each, each[lowest(mask)])
+    numbers = each.tolist()
+    return Span(each, min(numbers), max(numbers), reduce(or_, numbers))
+
+
 def buffer_of(address: Lanes) -> Lanes:
     """The number of the pointer argument's buffer that it is in, or 0 if it is in none."""
     number = address + BUFFER_SPACING // 2 >> BUFFER_SPACING.bit_length() - 1
@@ -46,21 +101,21 @@ class Allocation(NamedTuple):
 
 
 class Allocations:
-    """The allocas and variables of one run. Private ones go by their flat address, which all threads
-    share."""
+    """The allocas and variables of a run so far. Private ones go by their flat address, which all threads
+    share. It never changes, so runs share it, and with it what has been checked against it."""
 
-    def __init__(self) -> None:
-        self._all: list[Allocation] = []
-        self._starts: list[int] = []
+    def __init__(self, objects: Sequence[Allocation] = ()) -> None:
+        self._all = objects
+        self._starts = [each.start for each in objects]
 
     def __bool__(self) -> bool:
         return bool(self._all)
 
-    def add(self, allocation: Allocation) -> None:
+    @lru_cache(maxsize=256)  # noqa: B019 - Keeping them is the point.
+    def plus(self, allocation: Allocation) -> "Allocations":
         """It replaces those that it overlaps, which belonged to a call that has returned."""
         kept = (each for each in self._all if each.end < allocation.start or each.start > allocation.end)
-        self._all = sorted([*kept, allocation])
-        self._starts = [each.start for each in self._all]
+        return Allocations(sorted([*kept, allocation]))
 
     def leaves_object(self, base: Lanes, first: Lanes, size: int) -> Flags:
         """Whether `base` is in an object, and the `size` bytes from `first` on are not all in that one."""
@@ -100,3 +155,6 @@ class Allocations:
     def is_constant(self, address: int) -> bool:
         found = self._all[bisect_right(self._starts, address) - 1]
         return found.is_constant and found.start <= address < found.end
+
+
+NO_ALLOCATIONS = Allocations()

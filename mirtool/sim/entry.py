@@ -1,13 +1,16 @@
 """Give a wave what it finds on entry: its arguments, its ids, and the memory that the runtime fills."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, starmap
+from typing import NamedTuple
 
 import numpy as np
 
-from mirtool.ir.layout import data_layout
+from mirtool.ir.layout import DataLayout, data_layout
 from mirtool.ir.module import Parameter, Signature
 from mirtool.ir.types import OPAQUE, Type, integer
-from mirtool.sim import access, addresses, memory, passing
+from mirtool.sim import access, addresses, passing
 from mirtool.sim.decode import promises
 from mirtool.sim.decode.constants import scalars_of
 from mirtool.sim.decode.memory import fields_of
@@ -17,11 +20,22 @@ from mirtool.sim.program import Program, Unsupported
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, concatenate
 from mirtool.sim.wave import Wave
-from mirtool.targets.launch import CallingConvention
+from mirtool.targets.launch import CallingConvention, SpecialInput
 from mirtool.targets.machine import MachineTarget
 
 _OUTGOING = 0x1000  # Until the frame is laid out, a callee's stack arguments must not lie on the caller's.
 _BUFFER_REACH = 1 << 38
+
+
+class _Argument(NamedTuple):
+    """What its input is drawn from."""
+
+    key: str
+    name: str
+    type: Type
+    scalars: Sequence[Type]
+    is_uniform: bool
+    bounds: list[tuple[int, int]]  # The first of its `range`, if it has that.
 
 
 class Entry:
@@ -40,6 +54,7 @@ class Entry:
         self._copies = [
             not {"byref", "byval"}.isdisjoint(each.attributes) for each in self._signature.parameters
         ]
+        self._has_byref = any("byref" in each.attributes for each in self._signature.parameters)
         self._has_convention = program.function.definition.source is not None
         # MIR that is compared with LLVM IR gets only what the convention promises.
         self._takes_registers = reference.function.is_machine
@@ -48,13 +63,10 @@ class Entry:
         program, launch = self.program, wave.launch
         wave.step = next(program.all_steps())
         given = [
-            self._argument(launch, position, each) for position, each in enumerate(self._signature.parameters)
+            launch.inputs.get(each.key) or _drawn(launch, position, each)
+            for position, each in enumerate(self._arguments)
         ]
-        if (
-            program.function.is_machine
-            or "kernel segment" in program.features
-            or any("byref" in p.attributes for p in self._signature.parameters)
-        ):
+        if program.function.is_machine or "kernel segment" in program.features or self._has_byref:
             self._fill_segment(wave, given)
         values = [[*map(wave.own_part, each.values)] for each in given]
         if isinstance(self._target, MachineTarget):
@@ -63,7 +75,7 @@ class Entry:
         for position, (place, check, scalars) in enumerate(
             zip(program.parameters, program.checks, values, strict=True)
         ):
-            pointer = self._in_memory(wave, position)
+            pointer = self._copies[position] and self._in_memory(wave, position)
             if (
                 program.mode.is_reference
                 and not pointer
@@ -77,13 +89,14 @@ class Entry:
         """It is undefined behaviour to write through a pointer that promises not to."""
         if "readonly" in parameter.attributes or "readnone" in parameter.attributes:
             start = lanes.at(pointer.data, 0)
-            wave.run.allocations.add(
-                addresses.Allocation(max(start - _BUFFER_REACH, 0), start + _BUFFER_REACH, True)
-            )
+            low = max(start - _BUFFER_REACH, 0)
+            wave.run.allocate(low, start + _BUFFER_REACH - low, is_constant=True)
 
-    def _argument(self, launch: Launch, position: int, own: Parameter) -> Input:
-        if known := launch.inputs.get(str(position)):
-            return known
+    @cached_property
+    def _arguments(self) -> list[_Argument]:
+        return [*starmap(self._argument, enumerate(self._signature.parameters))]
+
+    def _argument(self, position: int, own: Parameter) -> _Argument:
         reference = self._reference.function
         parameters = reference.definition.signature.parameters
         parameter = parameters[position] if position < len(parameters) else own
@@ -98,17 +111,8 @@ class Entry:
         type = parameter.type
         if copied := parameter.attributes.get("byref" if self._is_kernel else "byval"):
             type = reference.definition.module.ir.parse_type(copied)
-        shares = launch.options.may_alias and type.kind == "pointer"
-        found = launch.input(
-            str(position), name, type, scalars_of(type), is_uniform, 0 if shares else position
-        )
-        for low, high in promises.ranges_in(parameter.attributes.get("range", ""))[
-            : name not in launch.options.given
-        ]:
-            size = (high - low) % (1 << found.values[0].width)
-            for k, x in enumerate(found.values if size else ()):
-                found.values[k] = Bits(x.width, (x - x.of(low)).data % size) + x.of(low)
-        return found
+        bounds = promises.ranges_in(parameter.attributes.get("range", ""))[:1]
+        return _Argument(str(position), name, type, scalars_of(type), is_uniform, bounds)
 
     def _in_memory(self, wave: Wave, position: int, offset: int | None = None) -> list[Bits]:
         """The pointer of an argument that is passed as a copy in memory. Empty for any other."""
@@ -130,20 +134,15 @@ class Entry:
                 wave.stack_top + (size // 256 + 1) * 256,
             )
         start = addresses.STACK_POINTER + offset
-        wave.run.allocations.add(
-            addresses.Allocation(addresses.PRIVATE + start, addresses.PRIVATE + start + size)
-        )
+        wave.run.allocate(addresses.PRIVATE + start, size)
         for low, scalars in self._fields(given):
             access.store(wave, Bits(32, start + low), [*map(wave.own_part, scalars)], access.Rules("private"))
         is_flat = self._target.segments.get(parameter.type.address_space) == "flat"
         return [Bits(width, start + addresses.PRIVATE * is_flat)]
 
     def _fields(self, given: Input) -> list[tuple[int, list[Bits]]]:
-        scalars = iter(given.values)
         return [
-            (offset, [next(scalars) for _ in scalars_of(type)])
-            for offset, type in fields_of(given.type, self._target.layout)
-            if scalars_of(type)
+            (offset, given.values[part]) for offset, part in _field_slices(given.type, self._target.layout)
         ]
 
     def _fill_segment(self, wave: Wave, given: list[Input]) -> None:
@@ -153,11 +152,9 @@ class Entry:
         launch.has_segment = True
         for offset, argument in zip(segment.offsets, given, strict=False):
             for low, scalars in self._fields(argument):
-                whole = concatenate(memory.whole_bytes(scalars, lambda width: Bits(width, 0)))
-                launch.image.write(
-                    addresses.KERNEL_SEGMENT + offset + low,
-                    lanes.at(whole.data, 0).to_bytes(whole.width // 8, "little"),
-                )
+                whole = concatenate(scalars)
+                data = lanes.at(whole.data, 0).to_bytes(-(-whole.width // 8), "little")
+                launch.image.write(addresses.KERNEL_SEGMENT + offset + low, data)
         launch.write_fields(addresses.KERNEL_SEGMENT, segment.fields)
         launch.write_fields(addresses.DISPATCH_PACKET, segment.dispatch_fields)
         launch.write_fields(addresses.QUEUE, segment.queue_fields)
@@ -177,6 +174,15 @@ class Entry:
                     addresses.STACK_POINTER,
                 )
 
+    @cached_property
+    def _special(self) -> dict[str, list[SpecialInput]]:
+        """By unit. Several ids may be packed into one."""
+        found: dict[str, list[SpecialInput]] = {}
+        for each in self._convention.special:
+            for unit in each.units:
+                found.setdefault(unit, []).append(each)
+        return found
+
     def _register(self, wave: Wave, unit: str) -> Bits | None:
         """What a register holds that the function reads before it writes it."""
         launch, convention = wave.launch, self._convention
@@ -186,13 +192,8 @@ class Entry:
         if unit in convention.preloaded:
             start = np.array([addresses.KERNEL_SEGMENT + convention.preloaded[unit]], np.uint64)
             cells = launch.image.read(launch.image.locate(start, 4), lambda: launch.untyped_filler(4)(start))
-            return wave.run.memory.decode(cells, [32])[0]
-        fields = (
-            [each for each in convention.special if unit in each.units]
-            if self._has_convention and unit not in launch.options.given
-            else []
-        )
-        if fields:
+            return wave.run.memory.codec.decode(cells, [32])[0]
+        if self._has_convention and unit not in launch.options.given and (fields := self._special.get(unit)):
             parts = (
                 launch.special(each.content, wave.index) >> 32 * each.units.index(unit) << each.low
                 for each in fields
@@ -214,6 +215,27 @@ class Entry:
         )
         pointer = wave.launch.input(first, first, type, [type], is_uniform, fingerprint(first) % 24).values[0]
         return wave.own_part(pointer.zext(32 * part + 32).field(32 * part, 32))
+
+
+def _drawn(launch: Launch, position: int, argument: _Argument) -> Input:
+    key, name, type, scalars, is_uniform, bounds = argument
+    shares = launch.options.may_alias and type.kind == "pointer"
+    found = launch.input(key, name, type, scalars, is_uniform, 0 if shares else position)
+    for low, high in bounds if name not in launch.options.given else ():
+        size = (high - low) % (1 << found.values[0].width)
+        for k, x in enumerate(found.values if size else ()):
+            found.values[k] = Bits(x.width, (x - x.of(low)).data % size) + x.of(low)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _field_slices(type: Type, layout: DataLayout) -> list[tuple[int, slice]]:
+    """The offset of each field, and which of the scalars it has."""
+    fields = [(offset, len(scalars_of(field))) for offset, field in fields_of(type, layout)]
+    ends = accumulate(count for _, count in fields)
+    return [
+        (offset, slice(end - count, end)) for (offset, count), end in zip(fields, ends, strict=True) if count
+    ]
 
 
 def _is_part(first: str, unit: str, part: int) -> bool:

@@ -30,9 +30,18 @@ def fingerprint(text: str) -> int:
     return zlib.crc32(text.encode(errors="surrogateescape"))
 
 
+def _noise(seed: int, run: int, key: str, detail: Lanes | None) -> Lanes:
+    if detail is None:
+        return scramble(seed & ones(64), run, fingerprint(key))
+    return scramble(_uniform_noise(seed, run, key, None) + detail & ones(64))
+
+
+_uniform_noise = lru_cache(maxsize=4096)(_noise)
+
+
 @lru_cache(maxsize=4096)
-def _base_noise(seed: int, run: int, key: str) -> int:
-    return int(scramble(seed & ones(64), run, fingerprint(key)))
+def _is_redrawn(run: int, key: str) -> bool:
+    return bool(scramble(run, fingerprint(key)) % 3 == 0)
 
 
 class Recipe(NamedTuple):
@@ -47,14 +56,14 @@ class Recipe(NamedTuple):
     def run(self) -> int:
         return self.lineage[-1]
 
-    def noise(self, key: str, *details: Lanes) -> Lanes:
-        base = _base_noise(self.seed, self._drawn_in(key), key)
-        return scramble(base + details[0] & ones(64), *details[1:]) if details else base
+    def noise(self, key: str, detail: Lanes | None = None) -> Lanes:
+        draw = _noise if isinstance(detail, np.ndarray) else _uniform_noise
+        return draw(self.seed, self._drawn_in(key), key, detail)
 
     def _drawn_in(self, key: str) -> int:
         if len(self.lineage) == 1:
-            return self.run
-        chosen = (run for run in reversed(self.lineage[1:]) if scramble(run, fingerprint(key)) % 3 == 0)
+            return self.lineage[0]
+        chosen = (run for run in reversed(self.lineage[1:]) if _is_redrawn(run, key))
         return next(chosen, self.lineage[0])
 
     def flavour(self, key: str) -> str:
@@ -82,7 +91,8 @@ class Recipe(NamedTuple):
             high = stored_for(self.number(key, type, min(width - 64, 64), scramble(noise)), width)
             return low if flavour in _SMALL else high << 64 | low
         if flavour == "constants" and self.constants:
-            near = _pick([number & ones(width) for number in self.constants], noise >> 8)
+            mask = ones(width)
+            near = _pick([number & mask for number in self.constants], noise >> 8)
             near = near + _pick([0, 0, 0, 0, 1, ones(width)], noise >> 3) & ones(width)
             return where(noise & 7 < 6, near, self._plain("digits", format, width, noise >> 3), width)
         return self._plain(flavour, format, width, noise)

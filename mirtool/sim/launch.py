@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,9 @@ from mirtool.ir.layout import align_up
 from mirtool.ir.module import GlobalVariable
 from mirtool.ir.types import Type, integer
 from mirtool.sim import addresses
+from mirtool.sim.cells import Cells, bytes_of
 from mirtool.sim.inputs import Recipe
-from mirtool.sim.memory import Cells, Filler, Image, bytes_of
+from mirtool.sim.memory import Filler, Image
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits
 from mirtool.sim.values.lanes import Lanes, ones
@@ -116,7 +117,7 @@ class Launch:
             axis = "xyz".index(letter)
             if name == "workitem.id":
                 return _thread_ids(self.group_size, axis, wave, self.wave_size)
-            size, groups = self.group_size[axis], self._groups[axis]
+            size, groups = self.group_size[axis], self._groups(axis)
             own = self.recipe.noise(content) % groups * bool(self.recipe.run)
             return {
                 "workgroup.id": own,
@@ -140,17 +141,15 @@ class Launch:
         }.get(content, 0)
 
     def special_value(self, content: str, wave: int, width: int) -> Bits:
-        key = (content, wave, width)
-        if key not in self._special:
-            self._special[key] = shared(Bits(width, self.special(content, wave) & ones(width)))
-        return self._special[key]
+        key = content, wave, width
+        if (value := self._special.get(key)) is None:
+            value = self._special[key] = shared(Bits(width, self.special(content, wave) & ones(width)))
+        return value
 
-    @cached_property
-    def _groups(self) -> list[int]:
-        """How many there are along each axis."""
+    def _groups(self, axis: int) -> int:
+        """How many there are along it."""
         most = 1000 if self.recipe.flavour("groups") in ("wide", "hundred") else 4
-        limits = enumerate(self.bounds.max_groups)
-        return [1 + int(self.recipe.noise("groups", axis)) % min(most, limit) for axis, limit in limits]
+        return 1 + int(self.recipe.noise("groups", axis)) % min(most, self.bounds.max_groups[axis])
 
     def write_fields(self, base: int, fields: Sequence[Field]) -> None:
         """Few kernels read them, so they are worked out when one does."""
@@ -180,17 +179,15 @@ class Launch:
 
     def _scalar(self, key: str, name: str, type: Type, is_uniform: bool, buffer: int) -> Bits:
         width, recipe = self.target.layout.width(type), self.recipe
-        size = align_up(self.threads, self.wave_size)
-        threads = 0 if is_uniform else lanes.lane_numbers(size)
+        threads = 0 if is_uniform else lanes.lane_numbers(align_up(self.threads, self.wave_size))
         if name in self.options.given:
             return self.given(name, width)
         if type.kind == "pointer":
             segment = self.target.segments.get(type.address_space)
             offset = threads * _LANE_SPACING.get(segment or "", 0x1000) if width <= 64 else 0
             return Bits(width, offset + recipe.buffer(buffer, segment, width))
-        if (
-            recipe.flavour(key) == "equal"
-        ):  # Some operands have to be uniform, though their types do not say so.
+        # Some operands have to be uniform, though their types do not say so.
+        if not is_uniform and recipe.flavour(key) == "equal":
             threads = 0
         if not is_uniform and not recipe.run and type.kind == "integer" and width <= 64:
             return Bits(width, threads & ones(width))

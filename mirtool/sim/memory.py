@@ -5,37 +5,35 @@ first is an `Image`, which both sides of a comparison share. Each side's own wri
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import count
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from itertools import count, filterfalse
+from typing import Any
 
 import numpy as np
 
 from mirtool.ir.model import Instruction
+from mirtool.sim.addresses import Span
+from mirtool.sim.cells import Cells, Codec
 from mirtool.sim.program import Unsupported
-from mirtool.sim.values.bits import Bits, Origin, concatenate, gravest, reshape, shadow_of
-from mirtool.sim.values.lanes import Lanes, as_array, largest
-from mirtool.sim.values.memo import remembered, shared
+from mirtool.sim.values.bits import Bits
+from mirtool.sim.values.lanes import Flags, Lanes, as_array, lane_numbers, largest, numbers_in, where
 
-Cells = Any  # An array of uint64 with a row for each lane and a column for each byte.
-Indices = Any  # Where such bytes are in the flat array.
+Indices = Any  # Where some bytes are in the flat array, with a row for each lane.
 Filler = Callable[[Lanes], Cells]  # From addresses to the bytes that start there.
+Content = tuple[Bits, ...] | Cells  # What a store writes. One byte stands for all, as in a memset.
 
-# A cell has a byte, and above it the three marks for each of its bits and the number of their origin.
-UNDEFINED, MADE_UP, POISON, WRITTEN, _ORIGIN = 8, 16, 24, 32, 33
-MARKS = 0xFFFFFF00
 MAX_BYTES = 1 << 26
 
 _LINE_BITS = 6
 _LINE = 1 << _LINE_BITS
 _FIRST_SIZE = 1 << 12
-_MOST_REMEMBERED_CELLS = 512
+_MOST_WAITING = 128
+_BEYOND_ALL = 1 << 65
+_BYTE = np.uint64(255)
 
 
 def _grown(array: Any, size: int) -> Any:
-    if size <= len(array):
-        return array
     larger = np.zeros(max(2 * size, _FIRST_SIZE), array.dtype)
     larger[: len(array)] = array
     return larger
@@ -63,15 +61,14 @@ class Image:
         self._located: dict[tuple[bytes, int], Indices] = {}
         self._late: list[tuple[int, int, Callable[[int, int], None]]] = []
         self._cells = np.zeros(0, np.uint16)
-
-    @property
-    def size(self) -> int:
-        return len(self._lines) << _LINE_BITS
+        self.size = 0
+        self.codec = Codec()
 
     @property
     def cells(self) -> Any:
         """256 and the byte, or 0 if it is still open."""
-        self._cells = _grown(self._cells, self.size)
+        if len(self._cells) < self.size:
+            self._cells = _grown(self._cells, self.size)
         return self._cells
 
     def locate(self, starts: Lanes, size: int) -> Indices:
@@ -83,8 +80,7 @@ class Image:
                 if start >> _LINE_BITS <= lines[0] <= end >> _LINE_BITS:
                     write(int(starts.min()) if len(starts) > 1 else starts.item(), largest(starts) + size)
             places = np.fromiter(map(self._lines.__getitem__, lines), np.int64, len(lines))
-            if len(self._lines) << _LINE_BITS > MAX_BYTES:
-                raise Unsupported(f"the run uses more than {MAX_BYTES >> 20} MiB of memory")
+            self.size = len(self._lines) << _LINE_BITS
             indices = self._located[key] = places.reshape(len(starts), -1) + offsets
         return indices
 
@@ -105,6 +101,7 @@ class Image:
         while data:
             size = min(len(data), _LINE - address % _LINE)
             start = self._lines[address >> _LINE_BITS] + address % _LINE
+            self.size = len(self._lines) << _LINE_BITS
             self.cells[start : start + size] = [256 + byte for byte in data[:size]]
             address, data = address + size, data[size:]
 
@@ -113,116 +110,145 @@ class Image:
         if np.count_nonzero(cells) < cells.size:
             self.cells[indices] = np.where(cells, cells, fill() + 256)
             cells = self.cells[indices]  # Where lanes overlap, one of them has won.
-        return cells.astype(np.uint64) & 255
+        return cells & _BYTE
 
 
-class Access(NamedTuple):
-    """A load or a store of some threads. Only barriers order the accesses of different ones: see `epoch`."""
+class Footprint:
+    """The bytes that the lanes of a mask touch in one access. Many runs share one."""
 
-    instruction: Instruction
-    threads: Any
-    indices: Indices
-    stored: Cells | None
-    epoch: int
-    position: int  # In the trace.
+    def __init__(
+        self, span: Span, size: int, is_private: Flags, first_thread: int, mask: int, lanes: int
+    ) -> None:
+        self.addresses = span.each
+        self.size = size
+        self.low, self.high = span.low, span.high + size  # All threads' private memory counts as one here.
+        self.first_thread = first_thread
+        self.mask = mask
+        self._is_private, self._lanes = is_private, lanes
+
+    @cached_property
+    def starts(self) -> Lanes:
+        """An array, for all lanes. It may have one number that stands for all."""
+        if self._is_private is False:
+            return as_array(self.addresses, 1)
+        stacks = lane_numbers(self._lanes) + self.first_thread << 32
+        return self.addresses + where(self._is_private, stacks, 0, 64)
+
+    @cached_property
+    def key(self) -> tuple[int, int, bytes]:
+        """Equal if the same threads start at the same addresses."""
+        return self.first_thread, self.mask, self.rows(self.starts).tobytes()
+
+    @cached_property
+    def threads(self) -> Any:
+        return numbers_in(self.mask) + self.first_thread
+
+    def rows(self, array: Any) -> Any:
+        """Those of its lanes, from an array for all lanes."""
+        chosen = numbers_in(self.mask)
+        return array if len(array) == len(chosen) else array.take(chosen, 0, mode="clip")
+
+
+class Access:
+    """A load or a store of some threads. Only barriers order the accesses of different ones: see `epoch`.
+
+    Most stores are never read back, and are compared as values. So their bytes are worked out on demand.
+    """
+
+    def __init__(
+        self,
+        instruction: Instruction,
+        footprint: Footprint,
+        content: Content | None,
+        image: Image,
+        epoch: int,
+        position: int,
+    ) -> None:
+        self.instruction = instruction
+        self.footprint = footprint
+        self.content = content  # None for a load.
+        self._image = image
+        self.epoch = epoch
+        self.position = position  # In the trace.
+
+    def within(self, footprint: Footprint) -> "Access":
+        """The same, for only some of its lanes."""
+        return Access(self.instruction, footprint, self.content, self._image, self.epoch, self.position)
+
+    @property
+    def threads(self) -> Any:
+        return self.footprint.threads
+
+    @property
+    def byte_count(self) -> int:
+        return self.footprint.mask.bit_count() * self.footprint.size
+
+    @property
+    def indices(self) -> Indices:
+        return self.footprint.rows(self._image.locate(self.footprint.starts, self.footprint.size))
+
+    @property
+    def stored(self) -> Cells:
+        content, size = self.content, self.footprint.size
+        cells = self._image.codec.encode(content) if isinstance(content, tuple) else content
+        assert cells is not None
+        return self.footprint.rows(cells if cells.shape[1] == size else cells.repeat(size, 1))
 
 
 class Memory:
+    """What one side has written. A store waits until somebody may read its bytes."""
+
     def __init__(self, image: Image) -> None:
         self.image = image
+        self.codec = image.codec
         self._cells = np.zeros(0, np.uint64)
-        self._origins: dict[Origin | None, int] = {None: 0}
+        self._waiting: list[Access] = []
         self.accesses: list[Access] = []  # Those that another thread could see.
         self.results: list[Access] = []  # The stores to memory that outlives the function.
 
+    def store(self, access: Access) -> None:
+        """Where lanes overlap, the last one wins."""
+        self._waiting.append(access)
+        if len(self._waiting) > _MOST_WAITING or access.footprint.size > _LINE:
+            self._settle(0, _BEYOND_ALL)
+            self._check_size()
+
+    def load(self, footprint: Footprint) -> tuple[Indices, Cells]:
+        """For all lanes. A cell is 0 where this side has written nothing. They may be left out if all are."""
+        if self._waiting:
+            self._settle(footprint.low, footprint.high)
+        indices = self.image.locate(footprint.starts, footprint.size)
+        self._check_size()
+        return indices, self._flat()[indices] if len(self._cells) else None
+
+    def initialize(self, indices: Indices, cells: Cells) -> None:
+        self._check_size()
+        self._flat()[indices] = cells
+
     def written(self, indices: Indices) -> Cells:
         """0 where this side has written nothing."""
-        try:
-            return self._cells[indices]
-        except IndexError:
+        self._settle(0, _BEYOND_ALL)
+        return self._flat()[indices]
+
+    def _settle(self, low: int, high: int) -> None:
+        """Make the stores that reach into this range, and before them the earlier ones that they overlap."""
+        due = []
+        for store in reversed(self._waiting):
+            own = store.footprint
+            if own.low < high and low < own.high:
+                due.append(store)
+                low, high = min(low, own.low), max(high, own.high)
+        if due:
+            self._waiting = [*filterfalse(set(due).__contains__, self._waiting)]
+        for store in reversed(due):
+            indices = store.indices
+            self._flat()[indices] = store.stored
+
+    def _flat(self) -> Cells:
+        if len(self._cells) < self.image.size:
             self._cells = _grown(self._cells, self.image.size)
-            return self._cells[indices]
+        return self._cells
 
-    def write(self, indices: Indices, cells: Cells) -> None:
-        """Where lanes overlap, the last one wins."""
-        try:
-            self._cells[indices] = cells
-        except IndexError:
-            self._cells = _grown(self._cells, self.image.size)
-            self._cells[indices] = cells
-
-    def origin_in(self, cells: Cells) -> Origin | None:
-        origins = [*self._origins]
-        return gravest(origins[number] for number in np.unique(cells >> _ORIGIN).tolist())
-
-    def encode(self, parts: Sequence[Bits], size: int) -> Cells:
-        """Whole bytes, lowest first. It has one row if all lanes have the same, and else `size`."""
-        for part in parts:
-            if part.shadow and part.shadow.origin:  # Each memory has its own numbers for those.
-                return self._encode(size, *parts)
-        return remembered(_encode_plain, size, *parts)
-
-    def _encode(self, size: int, *given: Bits) -> Cells:
-        parts: Sequence[Bits] = given
-        if len(parts) > 1 or parts[0].width > 64:
-            total = sum(part.width for part in parts)
-            parts = reshape(parts, [min(32, total - low) for low in range(0, total, 32)])
-        columns = []
-        for part in parts:
-            cells = bytes_of(part.data, part.width // 8) | 1 << WRITTEN
-            if part.shadow:
-                for marks, shift in zip(part.shadow[:3], (UNDEFINED, MADE_UP, POISON), strict=True):
-                    cells = cells | bytes_of(marks, part.width // 8) << shift
-                number = self._origins.setdefault(part.shadow.origin, len(self._origins))
-                cells = cells | np.where(cells >> MADE_UP & 255, np.uint64(number << _ORIGIN), 0)
-            columns.append(cells)
-        if len(columns) == 1:
-            return columns[0]
-        rows = size if any(len(column) > 1 for column in columns) else 1
-        return np.hstack([column.repeat(rows // len(column), 0) for column in columns])
-
-    def decode(self, cells: Cells, widths: Sequence[int]) -> list[Bits]:
-        """The inverse of `encode`. The widths may add up to a little less than the bytes."""
-        if cells.size > _MOST_REMEMBERED_CELLS or np.count_nonzero(cells & MARKS):
-            return self._decode(cells, widths)
-        return [*remembered(_decode_plain, cells.tobytes(), len(cells), *widths)]
-
-    def _decode(self, cells: Cells, widths: Sequence[int]) -> list[Bits]:
-        size, is_marked = cells.shape[1], np.count_nonzero(cells & MARKS)
-        step = widths[0] // 8 if widths[0] in (8, 16, 32, 64) else 4
-        parts = []
-        for low in range(0, size, step):
-            own = cells[:, low : low + step]
-            shadow = None
-            if is_marked:
-                undefined, made_up, poison = (_joined(own >> shift) for shift in (UNDEFINED, MADE_UP, POISON))
-                shadow = shadow_of(undefined, made_up, poison, self.origin_in(own))
-            parts.append(Bits(8 * own.shape[1], _joined(own), shadow))
-        return reshape(parts, widths)
-
-
-_PLAIN = Memory(Image())
-_encode_plain = _PLAIN._encode
-
-
-def _decode_plain(cells: bytes, rows: int, *widths: int) -> list[Bits]:
-    return [*map(shared, _PLAIN._decode(np.frombuffer(cells, np.uint64).reshape(rows, -1), widths))]
-
-
-_SHIFTS = np.arange(0, 64, 8, dtype=np.uint64)
-
-
-def bytes_of(numbers: Lanes, size: int) -> Cells:
-    """Up to 8 for each number."""
-    return as_array(numbers, 1)[:, None] >> _SHIFTS[:size] & 255
-
-
-def _joined(cells: Cells) -> Lanes:
-    numbers = ((cells & 255) << _SHIFTS[: cells.shape[1]]).sum(axis=1, dtype=np.uint64)
-    return int(numbers[0]) if len(numbers) == 1 else numbers
-
-
-def whole_bytes(parts: Sequence[Bits], padding: Callable[[int], Bits]) -> Sequence[Bits]:
-    """With `padding` for the bits up to the next byte."""
-    missing = -sum(part.width for part in parts) % 8
-    return [concatenate([*parts, padding(missing)])] if missing else parts
+    def _check_size(self) -> None:
+        if self.image.size > MAX_BYTES:
+            raise Unsupported(f"the run uses more than {MAX_BYTES >> 20} MiB of memory")

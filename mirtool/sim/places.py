@@ -8,11 +8,13 @@ In LLVM IR every value is a vector, which is what the code means. The hardware i
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any
 
 from mirtool.ir.model import Value
 from mirtool.ir.types import BOOLEAN, Type
 from mirtool.sim.program import Bank, Place
-from mirtool.sim.values import lanes
+from mirtool.sim.values import lanes, memo
 from mirtool.sim.values.bits import Bits, blend, concatenate, lane_bits, reshape
 from mirtool.sim.values.memo import remembered, shared
 from mirtool.sim.wave import Wave
@@ -33,10 +35,10 @@ class Register(Place):
         self.name = name
         self.type = type
         self.keys = keys
-        self.widths = widths
+        self.widths, self.width = widths, sum(widths)
         self.bank = bank
         self.value = value
-        self._key = keys[0] if len(keys) == 1 else ""  # Most have only one.
+        self.cell = keys[0] if len(keys) == 1 else ""  # Most have only one.
 
     def part(self, first: int, count: int, type: Type) -> "Register":
         keys, widths = self.keys[first : first + count], self.widths[first : first + count]
@@ -46,37 +48,40 @@ class Register(Place):
         return wave.registers.get(key) or wave.first_content(key, width, self.bank == "scalar")
 
     def read_all(self, wave: Wave) -> list[Bits]:
-        if self._key:
-            return [self.read(wave)]
-        return [self._cell(wave, key, width) for key, width in zip(self.keys, self.widths, strict=True)]
+        if self.cell:
+            return [wave.registers.get(self.cell) or self.read(wave)]
+        found: list[Any] = [*map(wave.registers.get, self.keys)]
+        return found if all(found) else [*map(partial(self._cell, wave), self.keys, self.widths)]
 
     def read(self, wave: Wave) -> Bits:
-        if self._key:
-            return wave.registers.get(self._key) or self._cell(wave, self._key, self.widths[0])
+        if self.cell:
+            return wave.registers.get(self.cell) or self._cell(wave, self.cell, self.widths[0])
         return remembered(_joined, *self.read_all(wave))  # type: ignore[no-any-return]
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
-        if self._key and len(scalars) == 1:
+        if self.cell and len(scalars) == 1:
             return self.write(wave, scalars[0])
         for key, scalar in zip(self.keys, scalars, strict=True):
             self._put(wave, key, scalar)
 
     def write(self, wave: Wave, whole: Bits) -> None:
         is_plain = type(whole.data) is int and not whole.shadow if self.bank == "scalar" else wave.is_whole
-        if is_plain and self._key:
-            wave.registers[self._key] = whole
-        elif self._key:
-            self._put(wave, self._key, whole)
+        if is_plain and self.cell:
+            wave.registers[self.cell] = whole
+        elif self.cell:
+            self._put(wave, self.cell, whole)
         else:
             self.write_all(wave, remembered(_split, whole, *self.widths))
 
     def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
         if self.bank == "scalar":
-            wave.registers[key] = scalar.lane(wave.first_lane)
+            is_plain = type(scalar.data) is int and not scalar.shadow
+            wave.registers[key] = scalar if is_plain else scalar.lane(wave.first_lane)
         elif wave.is_whole:
             wave.registers[key] = scalar
         elif wave.exec:
-            wave.registers[key] = _merged(wave, scalar, self._cell(wave, key, scalar.width))
+            old = wave.registers.get(key) or self._cell(wave, key, scalar.width)
+            wave.registers[key] = _merged(wave, scalar, old)
 
 
 def _joined(*parts: Bits) -> Bits:
@@ -93,7 +98,8 @@ def _blended(mask: int, size: int, new: Bits, old: Bits) -> Bits:
 
 def _merged(wave: Wave, new: Bits, old: Bits) -> Bits:
     """The active lanes get the new value."""
-    return new if new is old else remembered(_blended, wave.exec, wave.size, new, old)
+    call = _blended, wave.exec, wave.size, new, old
+    return new if new is old else memo.results.get(call) or memo.compute(call)
 
 
 class SsaValue(Register):
@@ -118,7 +124,7 @@ class _Wrapper(Place):
     def __init__(self, base: Place, type: Type, widths: Sequence[int]) -> None:
         self.base = base
         self.type = type
-        self.widths = widths
+        self.widths, self.width = widths, sum(widths)
         self.name, self.bank, self.keys, self.value = base.name, base.bank, base.keys, base.value
 
 
@@ -178,7 +184,7 @@ class LaneBits(_Wrapper):
         self.write(wave, scalars[0])
 
     def write(self, wave: Wave, whole: Bits) -> None:
-        mask = wave.ballot(whole.zext(1))
+        mask = wave.ballot(whole if whole.width == 1 else whole.zext(1))
         if not (self._clears or wave.is_whole):
             mask |= wave.garbage(wave.size, True) & ~Bits(wave.size, wave.exec)
         self.base.write(wave, mask)
@@ -194,27 +200,46 @@ class Ballot(_Wrapper):
         return [wave.ballot(self.base.read(wave))]
 
 
+@lru_cache(maxsize=4096)
+def _mask(width: int, number: int) -> Bits:
+    return shared(Bits(width, number))
+
+
 class Exec(Place):
     bank = "scalar"
     keys = ("$exec",)
 
     def __init__(self, name: str, low: int, width: int) -> None:
         self.name = name
-        self.widths = [width]
+        self.widths, self.width = [width], width
         self._low, self._own = low, lanes.ones(width) << low
 
     def read_all(self, wave: Wave) -> list[Bits]:
         return [self.read(wave)]
 
     def read(self, wave: Wave) -> Bits:
-        return remembered(Bits, self.width, (wave.exec & self._own) >> self._low)  # type: ignore[no-any-return]
+        return _mask(self.width, (wave.exec & self._own) >> self._low)
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
         self.write(wave, scalars[0])
 
     def write(self, wave: Wave, whole: Bits) -> None:
-        mask = wave.decided_mask(whole.zext(self.width).lane(wave.first_lane))
+        is_plain = type(whole.data) is int and not whole.shadow and whole.width == self.width
+        mask = whole.data if is_plain else wave.decided_mask(whole.zext(self.width).lane(wave.first_lane))
         wave.set_exec(wave.exec & ~self._own | mask << self._low)
+
+
+class Derived(Place):
+    """One scalar that is worked out when it is read."""
+
+    def __init__(self, derive: Callable[[Wave], Bits]) -> None:
+        self._derive = derive
+
+    def read_all(self, wave: Wave) -> list[Bits]:
+        return [self._derive(wave)]
+
+    def read(self, wave: Wave) -> Bits:
+        return self._derive(wave)
 
 
 class Constant(Place):
@@ -231,9 +256,9 @@ class Constant(Place):
     ) -> None:
         self.name = name
         self.type = type
-        self.widths = widths
+        self.widths, self.width = widths, sum(widths)
         self._content = content if callable(content) else [*map(shared, content)]
-        self._only = self._content[0] if not callable(self._content) and len(widths) == 1 else None
+        self.constant = self._content[0] if not callable(self._content) and len(widths) == 1 else None
         self.number = (
             content[0].data if not callable(content) and len(content) == 1 and not content[0].shadow else None
         )
@@ -242,7 +267,7 @@ class Constant(Place):
         return self._content(wave) if callable(self._content) else self._content
 
     def read(self, wave: Wave) -> Bits:
-        return self._only or super().read(wave)
+        return self.constant or super().read(wave)
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
         """A null register drops what it is given."""

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.types import OPAQUE, Type
 from mirtool.sim.flow import Nesting
 from mirtool.sim.values.bits import Bits, concatenate, reshape
 from mirtool.targets.base import Target
+from mirtool.targets.launch import LaunchBounds
 
 if TYPE_CHECKING:
     from mirtool.sim.wave import Wave
@@ -64,10 +65,9 @@ class Place(ABC):
     bank: Bank = "vector"
     keys: Sequence[str] = ()  # Of the cells behind it.
     value: Value | None = None
-
-    @cached_property
-    def width(self) -> int:
-        return sum(self.widths)
+    width = 0  # The sum of `widths`.
+    cell = ""  # The key of the one cell that has all of it, if there is such.
+    constant: Bits | None = None  # All of it, if that is one scalar that never changes.
 
     @abstractmethod
     def read_all(self, wave: "Wave") -> Sequence[Bits]: ...
@@ -108,10 +108,18 @@ class Step:
 
 
 class Move(NamedTuple):
-    """What a phi does on one edge."""
+    """What a phi does on one edge, or a copy."""
 
     source: Place
     result: Place
+    read: Callable[["Wave"], Any]
+    write: Callable[["Wave", Any], None]
+
+
+def move(source: Place, result: Place) -> Move:
+    if len(result.widths) == 1 == len(source.widths):
+        return Move(source, result, source.read, result.write)
+    return Move(source, result, source.read_all, result.write_all)
 
 
 class Mode(NamedTuple):
@@ -161,6 +169,10 @@ class Program:
     def working_steps(self) -> dict[Block, list[Step]]:
         """Without those that are there only for the trace."""
         return {block: [each for each in steps if each.kind != "phi"] for block, steps in self.steps.items()}
+
+    @cached_property
+    def bounds(self) -> LaunchBounds:
+        return self.target.launch_bounds()
 
     @cached_property
     def nesting(self) -> Nesting:

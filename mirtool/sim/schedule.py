@@ -1,6 +1,8 @@
 """Decide which lanes run which block next. There are two ways, for two kinds of control flow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from mirtool.ir.model import Block
 from mirtool.sim.flow import is_allocated
 from mirtool.sim.launch import Launch
 from mirtool.sim.memory import Memory
-from mirtool.sim.program import MALFORMED, Call, CannotRun, Program, Request, Step, Unsupported, why_not
+from mirtool.sim.program import MALFORMED, Call, CannotRun, Move, Program, Request, Step, Unsupported, why_not
 from mirtool.sim.values.lanes import lowest
 from mirtool.sim.wave import Run, Stop, TraceEntry, Wave
 
@@ -62,29 +64,22 @@ def _run_function(program: Program, wave: Wave) -> Barriers:
     return _under_exec(program, wave) if program.steers_exec else _converging(program, wave)
 
 
-def _run_block(program: Program, block: Block, wave: Wave) -> Iterator[Block | dict[Block, int] | str | None]:
-    """Yields None at a barrier, and what else the scheduler has to do. That may leave the block."""
+def _enter(program: Program, block: Block, wave: Wave) -> list[Step]:
     run, steps = wave.run, program.steps[block]
     run.blocks.add(block)
     run.steps += len(steps) + 1
     if run.steps > run.bound:
         raise Stop("step bound")
-    trace = run.trace
-    for wave.step in steps if trace is not None else program.working_steps[block]:
-        request = wave.step.action(wave) if trace is None else _traced(wave.step, wave, trace)
-        if request is None:
-            continue
-        if isinstance(request, list):
-            yield from _call(request, wave)
-        else:
-            yield None if request == "barrier" else request
+    if run.trace is None:
+        return program.working_steps[block]
+    return [replace(step, action=partial(_traced, step, run.trace)) for step in steps]
 
 
-def _traced(step: Step, wave: Wave, trace: list[TraceEntry]) -> Request | None:
+def _traced(step: Step, trace: list[TraceEntry], wave: Wave) -> Request | None:
     if len(trace) > MAX_TRACE:
         raise Stop("step bound")
     before, inputs = wave.exec, [place.read_all(wave) for place in step.inputs]
-    wave.sent = {}
+    wave.step, wave.sent = step, {}
     request = step.action(wave)
     for place in step.outputs if step.kind in ("source", "effect", "copy") else ():
         if place.name in wave.launch.options.given:
@@ -116,54 +111,55 @@ def _call(calls: list[Call], wave: Wave) -> Barriers:
         wave.run.trace.append(TraceEntry(step, wave.index, wave.exec, [], outputs, {}))
 
 
-def take_edge(program: Program, wave: Wave, lanes: int, edge: tuple[Block, Block], *, whole: bool) -> None:
-    """A vector phi is a copy on the edge, made by each lane as it leaves, though it may wait there.
+def take_edge(moves: Sequence[Move], wave: Wave, *, whole: bool) -> None:
+    """A vector phi is a copy on the edge, made by each active lane as it leaves, though it may wait there.
 
     Any other phi is one copy, from the block that the wave as a `whole` comes from.
     """
-    moves = program.moves.get(edge)
-    if not moves:
-        return
-    before = wave.exec
-    wave.set_exec(lanes)
-    taken = [(result, source.read_all(wave)) for source, result in moves if whole or result.bank == "vector"]
-    for result, scalars in taken:
-        if lanes or result.bank != "vector":
-            result.write_all(wave, scalars)
-    wave.set_exec(before)
+    if not whole:
+        moves = [move for move in moves if move.result.bank == "vector"]
+    elif not wave.exec:
+        moves = [move for move in moves if move.result.bank != "vector"]
+    for write, value in [(write, read(wave)) for _, _, read, write in moves]:
+        write(wave, value)
 
 
 def fall_through(block: Block) -> Block | None:
     """Allocated code goes on to the next block, even where a late pass has lost that edge."""
-    following = block.function.blocks[block.index + 1 : block.index + 2]
-    return (
-        following[0]
-        if following and (following[0] in block.successors or is_allocated(block.function))
-        else None
-    )
+    blocks = block.function.blocks
+    following = blocks[block.index + 1] if block.index + 1 < len(blocks) else None
+    return following if following in block.successors or is_allocated(block.function) else None
 
 
 def _under_exec(program: Program, wave: Wave) -> Barriers:
     """The hardware's way: one program counter, while instructions turn lanes off and on."""
-    block: Block | None = program.function.entry
-    while block:
-        target = fall_through(block)
-        for request in _run_block(program, block, wave):
+    block = program.function.entry
+    while True:
+        target = None
+        for step in _enter(program, block, wave):
+            wave.step = step
+            request = step.action(wave)
             if request is None:
+                continue
+            if isinstance(request, Block):
+                target = request
+                break
+            if isinstance(request, list):
+                yield from _call(request, wave)
+            elif request == "barrier":
                 yield
             elif request == "return":
                 return
-            elif isinstance(request, Block):
-                target = request
-                break
-            elif isinstance(request, dict) and request:
+            elif request:
                 ((target, lanes), *others) = request.items()
                 if others or lanes != wave.exec:
                     raise Stop("split branch", wave.exec & ~lanes)
                 break
+        target = target or fall_through(block)
         if target is None or target not in program.steps:
             raise Stop("undefined behaviour", reason="it runs off the end of its block")
-        take_edge(program, wave, wave.exec, (block, target), whole=True)
+        if moves := program.moves.get((block, target)):
+            take_edge(moves, wave, whole=True)
         block = target
 
 
@@ -178,26 +174,38 @@ def _converging(program: Program, wave: Wave) -> Barriers:
     while waiting:
         place = min(waiting)
         block, lanes = waiting.pop(place)
-        wave.set_exec(lanes)
+        if wave.exec != lanes:
+            wave.set_exec(lanes)
         leaving: dict[Block, int] = {}
-        for request in _run_block(program, block, wave):
+        for step in _enter(program, block, wave):
+            wave.step = step
+            request = step.action(wave)
             if request is None:
-                yield
                 continue
-            staying = wave.exec if request != "return" else 0
-            if not isinstance(request, str):
+            if isinstance(request, list):
+                yield from _call(request, wave)
+            elif request == "barrier":
+                yield
+            elif request == "return":
+                break
+            else:
+                staying = wave.exec
                 for target, lanes in request.items() if isinstance(request, dict) else ((request, staying),):
                     leaving[target] = leaving.get(target, 0) | lanes
                     staying &= ~lanes
-            wave.set_exec(staying)
-            if not staying:
-                break
-        if wave.exec:
-            if (target_block := fall_through(block)) is None:
-                raise Stop("undefined behaviour", reason="it runs off the end of its block")
-            leaving[target_block] = leaving.get(target_block, 0) | wave.exec
+                if not staying:
+                    break
+                wave.set_exec(staying)
+        else:
+            if wave.exec:
+                if (following := fall_through(block)) is None:
+                    raise Stop("undefined behaviour", reason="it runs off the end of its block")
+                leaving[following] = leaving.get(following, 0) | wave.exec
         for target, lanes in leaving.items():
             if lanes:
-                take_edge(program, wave, lanes, (block, target), whole=True)
+                if moves := program.moves.get((block, target)):
+                    wave.set_exec(lanes)
+                    take_edge(moves, wave, whole=True)
                 later = nesting.place(place, target)
-                waiting[later] = target, lanes | waiting.get(later, (target, 0))[1]
+                waiting[later] = target, lanes | waiting[later][1] if later in waiting else lanes
+    wave.set_exec(0)

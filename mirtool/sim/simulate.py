@@ -106,11 +106,7 @@ def _argument_in_ir(program: Program, name: str) -> Place | None:
     name, definition = f"%{name.removeprefix('%')}", program.function.definition
     for parameter in definition.signature.parameters if definition.source else ():
         if parameter.text.split()[-1] == name and name not in program.places:
-            bank: Bank = (
-                "scalar"
-                if program.target.launch_bounds().is_kernel or "inreg" in parameter.attributes
-                else "vector"
-            )
+            bank: Bank = "scalar" if program.bounds.is_kernel or "inreg" in parameter.attributes else "vector"
             return Register(
                 name, parameter.type, (), [program.target.layout.width(parameter.type) or 64], bank
             )

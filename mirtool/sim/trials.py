@@ -61,7 +61,7 @@ class Trials(Runner):
         self._max_steps = max_steps
         self.seed = seed
         self._lanes = lanes
-        self._bounds = program.target.launch_bounds()._replace(wave_size=program.mode.wave_size)
+        self._bounds = program.bounds._replace(wave_size=program.mode.wave_size)
         if program.target.why_all_uniform():
             self._bounds = self._bounds._replace(max_threads=1)
         self._constants = sorted(program.constants)

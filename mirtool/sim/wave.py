@@ -77,17 +77,31 @@ class Run:
     steps: int = 0
     epoch: int = 0  # How many barriers the work-group has passed.
     blocks: set[Block] = field(default_factory=set)
-    allocations: addresses.Allocations = field(default_factory=addresses.Allocations)
+    allocations: addresses.Allocations = addresses.NO_ALLOCATIONS
     variables: dict[str, int] = field(default_factory=dict)  # Those that it has used, with their addresses.
     steered_by: Origin | None = None  # A made-up value chose a path or an address.
     made_up: dict[Instruction, None] = field(default_factory=dict)  # The unknown operations that ran.
     meetings: list[Event] = field(default_factory=list)  # Those of them that are convergent.
+
+    def allocate(self, start: int, size: int, *, is_constant: bool = False) -> None:
+        self.allocations = self.allocations.plus(addresses.Allocation(start, start + size, is_constant))
 
     @property
     def owns_local_variables(self) -> bool:
         """Whether they begin and end with this function. What else a shader has in local memory lives on."""
         bounds = self.launch.bounds
         return bounds.is_kernel or (bounds.is_entry_point and "local variables" in self.program.features)
+
+
+class Setting(NamedTuple):
+    """All that the meaning of an address depends on, of the wave and of its function."""
+
+    first_thread: int
+    lanes: int
+    is_entry_point: bool
+    owns_local_variables: bool
+    is_machine: bool
+    is_reference: bool
 
 
 class Stop(Exception):
@@ -107,6 +121,18 @@ def _ballot(condition: Bits, mask: int, size: int) -> Bits:
     return ballot(condition, size).moved(size, lambda bits: bits & mask)
 
 
+def _garbage(seed: int, key: int, width: int, is_uniform: bool, size: int, is_marked: bool) -> Bits:
+    drawn = lanes.scramble(seed, key)
+    if is_uniform:
+        data = drawn * ((1 << align_up(width, 64)) // ones(64)) & ones(width)
+    else:
+        data = _ODD_NOISE[:size] * (drawn | 1) >> 64 - width
+    return Bits(width, data, Shadow(undefined=ones(width)) if is_marked else None)
+
+
+_lasting_garbage = lru_cache(maxsize=4096)(_garbage)
+
+
 class Wave:
     step: Step  # The one that is running.
 
@@ -115,8 +141,14 @@ class Wave:
         self.launch = launch = run.launch
         self.index = index
         self.size = launch.wave_size
-        self.threads = lanes.lane_numbers(self.size) + index * self.size
-        self.stacks = self.threads << 32  # What sets their private addresses apart.
+        self.setting = Setting(
+            index * self.size,
+            self.size,
+            launch.bounds.is_entry_point,
+            run.owns_local_variables,
+            run.program.function.is_machine,
+            run.program.mode.is_reference,
+        )
         self.launched = launch.launched(index)
         self.finished = 0  # The lanes that have returned or been killed.
         self.parked = 0  # In LLVM IR, those that a control-flow intrinsic has turned off.
@@ -129,7 +161,6 @@ class Wave:
         self.counts: dict[str, Lanes] = {}  # How often each lane has run each unknown operation.
         self.changes: Lanes = 0  # How much each lane has written that an unknown load might find.
         self.events = run.events.setdefault(index, [])
-        self._marks_undefined = run.program.mode.is_reference
         self._seed = launch.recipe.noise("garbage", index)
         self.set_exec(self.launched)
 
@@ -141,21 +172,19 @@ class Wave:
 
     def own_part(self, value: Bits) -> Bits:
         """From a number for each thread of the work-group."""
-        start = self.index * self.size
-        return shared(
-            value.moved(value.width, lambda x: x if type(x) is int else x[start : start + self.size])
-        )
+        if type(value.data) is int:
+            return shared(value)
+        start = self.setting.first_thread
+        return shared(Bits(value.width, value.data[start : start + self.size]))
 
     # What has no defined value
 
     def garbage(self, width: int, is_uniform: bool = False, key: int = 0) -> Bits:
         """Hardly ever what the right code would have had. With no `key`, it depends on where the wave is."""
-        drawn = lanes.scramble(self._seed, key or self.run.steps << 24 ^ self.step.instruction.line)
-        if is_uniform or width > 64:
-            data = drawn * ((1 << align_up(width, 64)) // ones(64)) & ones(width)
-        else:
-            data = _ODD_NOISE[: self.size] * (drawn | 1) >> 64 - width
-        return Bits(width, data, Shadow(undefined=ones(width)) if self._marks_undefined else None)
+        details = width, is_uniform or width > 64, self.size, self.setting.is_reference
+        if key:
+            return _lasting_garbage(self._seed, key, *details)
+        return _garbage(self._seed, self.run.steps << 24 ^ self.step.instruction.line, *details)
 
     def first_content(self, key: str, width: int, is_uniform: bool) -> Bits:
         """Of a cell that is read before it is written."""
@@ -164,7 +193,7 @@ class Wave:
 
     def on_entry(self, key: str, width: int, is_uniform: bool) -> Bits:
         given = self.entry_register(key) if key[0] == "$" else None
-        return given.zext(width) if given else self.garbage(width, is_uniform, fingerprint(key))
+        return shared(given.zext(width)) if given else self.garbage(width, is_uniform, fingerprint(key))
 
     # What cannot go on without knowing a value
 

@@ -27,7 +27,7 @@ class _Times(NamedTuple):
 
 def _times(accesses: Sequence[Access], counts: Any = True) -> _Times:
     """`counts` has a flag for each access."""
-    keys, sizes = keys_of(accesses), [access.indices.size for access in accesses]
+    keys, sizes = keys_of(accesses), [access.byte_count for access in accesses]
     chosen = np.broadcast_to(np.array(counts, bool), len(accesses)).repeat(sizes)
     keys, positions = keys[chosen], np.arange(len(accesses)).repeat(sizes)[chosen]
     (unique, first), (_, last) = (np.unique(each, return_index=True) for each in (keys, keys[::-1]))
@@ -70,8 +70,8 @@ class Motion:
     def _loads(self) -> tuple[_Times, _Times]:
         """Without those whose result is unused, or may have come from a store of the thread's own."""
         accesses = self._old.accesses
-        is_used = [a.stored is None and any(v.users for v in a.instruction.results) for a in accesses]
-        loads, stores = _times(accesses, is_used), _times(accesses, [a.stored is not None for a in accesses])
+        is_used = [a.content is None and any(v.users for v in a.instruction.results) for a in accesses]
+        loads, stores = _times(accesses, is_used), _times(accesses, [a.content is not None for a in accesses])
         reloads, earlier = _common(loads, stores)
         loads = loads.at(~np.isin(loads.keys, reloads.keys[earlier.first < reloads.last]))
         return _common(loads, _times(self._new.accesses))

@@ -18,7 +18,7 @@ import numpy as np
 from mirtool.ir.model import Function
 from mirtool.ir.module import Module
 from mirtool.ir.source import InputError, Source, decode, encode
-from mirtool.sim.memory import POISON, UNDEFINED
+from mirtool.sim.cells import POISON, UNDEFINED
 from mirtool.sim.program import CannotRun
 from mirtool.sim.trials import wave_size_of
 from mirtool.sim.wave import Run

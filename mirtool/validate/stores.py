@@ -7,10 +7,12 @@ import numpy as np
 
 from mirtool.ir.model import Instruction
 from mirtool.sim import addresses
-from mirtool.sim.memory import MADE_UP, POISON, UNDEFINED, WRITTEN, Access, Cells, Indices
+from mirtool.sim.cells import MADE_UP, POISON, UNDEFINED, WRITTEN, Cells
+from mirtool.sim.memory import Access, Indices
 from mirtool.sim.values.bits import gravest
 from mirtool.sim.wave import Run
 from mirtool.validate.differences import Difference, Observation, surest
+from mirtool.validate.words import have_same_words
 
 _INDEX = (1 << 32) - 1
 _WIDEST = 64  # A load may be widened to so many aligned bytes.
@@ -19,9 +21,10 @@ _NONE = np.zeros(0, np.int64)
 
 def keys_of(accesses: Sequence[Access]) -> Any:
     """One for each byte of each. A key is a thread, and below it the index of a byte."""
-    rows, columns = np.array([a.indices.shape for a in accesses], np.intp).reshape(-1, 2).T
-    threads = np.concatenate([_NONE, *[a.threads for a in accesses]], dtype=np.int64, casting="unsafe")
-    indices = np.concatenate([_NONE, *[a.indices.ravel() for a in accesses]])
+    each = [access.indices for access in accesses]
+    rows, columns = np.array([indices.shape for indices in each], np.intp).reshape(-1, 2).T
+    threads = np.concatenate([_NONE, *[a.threads for a in accesses]])
+    indices = np.concatenate([_NONE, *[indices.ravel() for indices in each]])
     return indices | (threads << 32).repeat(columns.repeat(rows))
 
 
@@ -37,7 +40,7 @@ class LastStores:
         is_last[:-1] = keys[1:] != keys[:-1]
         self.keys, self._places = keys[is_last], order[is_last]
         self.cells = np.concatenate(
-            [_NONE.astype(np.uint64), *(a.stored.ravel() for a in accesses if a.stored is not None)]
+            [_NONE.astype(np.uint64), *(a.stored.ravel() for a in accesses if a.content is not None)]
         )[self._places]
 
     def find(self, keys: Any) -> tuple[Any, Any]:
@@ -55,7 +58,7 @@ class LastStores:
 
     def writer(self, key: int) -> Access | None:
         (place,), (is_own,) = self.find(np.array([key]))
-        ends = np.cumsum([access.indices.size for access in self.accesses])
+        ends = np.cumsum([access.byte_count for access in self.accesses])
         return self.accesses[int(np.searchsorted(ends, self._places[place], "right"))] if is_own else None
 
 
@@ -88,7 +91,7 @@ def _observation(stores: LastStores, writer: Access | None, keys: Any) -> Observ
     if writer is None:
         return None
     memory, cells = stores.run.memory, stores.content(keys)
-    (value,) = memory.decode(np.where(cells, cells, 255 << UNDEFINED)[None], [8 * len(keys)])
+    (value,) = memory.codec.decode(np.where(cells, cells, 255 << UNDEFINED)[None], [8 * len(keys)])
     address = int(memory.image.addresses_of(keys[:1] & _INDEX)[0])
     return Observation(writer.instruction, "store", [value], address, position=writer.position)
 
@@ -104,7 +107,7 @@ def _difference(old: LastStores, new: LastStores, key: int, is_sure: bool) -> Di
     expected, actual = (
         _observation(side, writer, keys) for side, writer in zip((old, new), writers, strict=True)
     )
-    origins = (side.run.memory.origin_in(side.content(np.array([key]))) for side in (old, new))
+    origins = (side.run.memory.codec.origin_in(side.content(np.array([key]))) for side in (old, new))
     return Difference(
         thread,
         "value" if expected and actual else "presence",
@@ -124,6 +127,8 @@ def compare_stores(expected: Run, actual: Run, thread: int | None = None) -> Dif
         for event in events
         if event.kind == "atomic"
     }
+    if not atomics and have_same_words(expected.memory.results, actual.memory.results):
+        return None
     old, new = LastStores(expected, expected.memory.results), LastStores(actual, actual.memory.results)
     keys = old.keys if np.array_equal(old.keys, new.keys) else np.union1d(old.keys, new.keys)
     if not atomics and len(keys) == len(old.keys) == len(new.keys) and np.array_equal(old.cells, new.cells):
@@ -160,7 +165,7 @@ def _in_the_end(difference: Difference, expected: Run, actual: Run) -> Differenc
 
     def final(run: Run, own: Observation | None) -> Observation:
         return (own or shown)._replace(
-            operands=run.memory.decode(final_content(run, indices), [8 * indices.size])
+            operands=run.memory.codec.decode(final_content(run, indices), [8 * indices.size])
         )
 
     sides = final(expected, difference.expected), final(actual, difference.actual)
@@ -170,13 +175,16 @@ def _in_the_end(difference: Difference, expected: Run, actual: Run) -> Differenc
 
 def stray_load(expected: Run, actual: Run) -> Difference | None:
     """A load from past all that BEFORE touches of an argument's buffer, which may just as well end there."""
-    image = expected.memory.image
+    image, known = expected.memory.image, {a.footprint.key for a in expected.memory.accesses}
+    loads = [a for a in actual.memory.accesses if a.content is None and a.footprint.key not in known]
+    if not loads:
+        return None
     touched = image.addresses_of(
         np.concatenate([_NONE, *(a.indices.ravel() for a in expected.memory.accesses)])
     )
     # In order, and with one that lies below all buffers and one above.
     touched = np.unique(np.concatenate([touched | _WIDEST - 1, np.array([0, 1 << 63], np.uint64)]))
-    for load in (access for access in actual.memory.accesses if access.stored is None):
+    for load in loads:
         starts = image.addresses_of(load.indices[:, 0])
         buffers, later = (addresses.buffer_of(x) for x in (starts, touched[np.searchsorted(touched, starts)]))
         for row in np.flatnonzero((buffers != later) & (buffers != 0))[:1]:
@@ -189,15 +197,14 @@ def first_race(run: Run, harmless: Collection[Instruction]) -> Instruction | Non
     """A load of a byte that another thread stores to, with no barrier between."""
     for epoch in range(run.epoch + 1):
         accesses = [access for access in run.memory.accesses if access.epoch == epoch]
-        written = LastStores(run, [access for access in accesses if access.stored is not None]).keys
+        written = LastStores(run, [access for access in accesses if access.content is not None]).keys
         indices, first, counts = np.unique(written & _INDEX, return_index=True, return_counts=True)
         for access in accesses if len(indices) else ():
-            if access.stored is None and access.instruction not in harmless:
-                places = np.minimum(np.searchsorted(indices, access.indices), len(indices) - 1)
-                is_other = (counts[places] > 1) | (
-                    written[first[places]] >> 32 != access.threads.astype(np.int64)[:, None]
-                )
-                if ((indices[places] == access.indices) & is_other).any():
+            if access.content is None and access.instruction not in harmless:
+                read = access.indices
+                places = np.minimum(np.searchsorted(indices, read), len(indices) - 1)
+                is_other = (counts[places] > 1) | (written[first[places]] >> 32 != access.threads[:, None])
+                if ((indices[places] == read) & is_other).any():
                     return access.instruction
     return None
 

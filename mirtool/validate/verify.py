@@ -279,7 +279,9 @@ class Verifier:
         )
         ordered = {event.instruction for event in events if event.kind == "atomic"}
         result.events += sum(
-            len(store.threads) for store in expected.memory.results if store.instruction not in ordered
+            store.footprint.mask.bit_count()
+            for store in expected.memory.results
+            if store.instruction not in ordered
         )
         result.events += sum(
             event.lanes.bit_count() for event in events if event.kind == "store" and event.address is None

@@ -29,13 +29,15 @@ def flushed_formats(site: Site) -> set[Format]:
 class Alu:
     """Its attributes are operations, as formulas use them. A float's format follows from its width."""
 
-    def __init__(self, site: Site, half: Format = formats.HALF) -> None:
+    def __init__(self, site: Site | None, half: Format = formats.HALF) -> None:
+        """With no site, it has only the integer operations."""
         self._site = site
         self._formats = {**formats.BY_WIDTH, 16: half}
 
     @cached_property
     def floats(self) -> FloatUnit:
         site = self._site
+        assert site
         flags = {*site.instruction.flags, *["fpmath"] * bool(site.instruction.attachment("fpmath"))}
         attributes = site.program.function.definition.signature.attributes
         for flag, name in (
@@ -68,7 +70,11 @@ class Alu:
         return partial(formula, self) if formula else self.function(operation)
 
     def __getattr__(self, name: str) -> Function:
-        function = self.function(name) or self.function(name.replace("_", "."))
+        function = (
+            integers.FUNCTIONS.get(dotted := name.replace("_", "."))
+            or self.function(name)
+            or self.function(dotted)
+        )
         assert function, name
         setattr(self, name, function)
         return function

@@ -1,13 +1,14 @@
 """What LLVM IR and generic MIR compute from scalars, one element at a time."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, reduce
+from functools import cache, reduce
 
 from mirtool.ir.model import Value
 from mirtool.ir.types import BOOLEAN
 from mirtool.sim.decode.alu import alu_for, float_type
-from mirtool.sim.decode.site import Site, handles, scalar_step
+from mirtool.sim.decode.site import Site, handles
 from mirtool.sim.program import Action, Place
+from mirtool.sim.steps import scalar_step
 from mirtool.sim.values import integers, lanes
 from mirtool.sim.values.bits import Bits, Origin, reshape
 from mirtool.sim.values.integers import Function
@@ -41,24 +42,13 @@ def predicate_numbered(number: int) -> str:
     return f"fcmp.{_FLOAT_PREDICATES[number]}" if number < 16 else _INTEGER_PREDICATES[number - 32]
 
 
-@lru_cache(maxsize=1024)
-def _fitted(function: Function, width: int) -> Function:
-    """Instructions that get the same function share what it has computed."""
-
-    def first_result(*operands: Bits) -> Bits:
-        result = function(*operands)
-        return (result[0] if type(result) is tuple else result).zext(width)  # type: ignore[no-any-return]
-
-    return first_result
-
-
 def elementwise(site: Site, function: Function, inputs: Sequence[Place] | None = None) -> Action:
     """An input with one scalar goes to every element. Several results fill a struct, or several registers."""
     sources, outputs = site.inputs if inputs is None else inputs, site.outputs
     count = max((len(place.widths) for place in sources), default=1)
     widths = [width for output in outputs for width in output.widths]
     if count == 1 == len(widths):
-        return scalar_step(_fitted(function, widths[0]), [place.read for place in sources], outputs[0].write)
+        return scalar_step(function, sources, widths[0], outputs[0].write)
 
     def each(wave: Wave) -> None:
         columns = [

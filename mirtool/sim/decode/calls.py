@@ -54,9 +54,7 @@ def _own_copy(site: Site, wave: Wave, parameter: Parameter, place: Place, pointe
     size = site.layout.size(site.decoder.module.parse_type(parameter.attributes["byval"]))
     start = -(-wave.stack_top // 256) * 256
     wave.stack_top = start + size + 16
-    wave.run.allocations.add(
-        addresses.Allocation(addresses.PRIVATE + start, addresses.PRIVATE + start + size)
-    )
+    wave.run.allocate(addresses.PRIVATE + start, size)
     segment, _ = pointer_in(site, place)
     copy = Bits(pointer.width, start + addresses.PRIVATE * (segment == "flat"))
     if size:

@@ -9,12 +9,14 @@ from mirtool.ir import operands
 from mirtool.ir.module import GlobalVariable
 from mirtool.ir.operands import Aggregate, Expression, Float, Global, Integer, Undefined
 from mirtool.ir.types import Type
-from mirtool.sim import access, addresses, memory
+from mirtool.sim import addresses
+from mirtool.sim.cells import WRITTEN, Cells, whole_bytes
 from mirtool.sim.places import Constant
 from mirtool.sim.program import Program, Unsupported
 from mirtool.sim.values import integers
 from mirtool.sim.values.bits import Bits, reshape
 from mirtool.sim.values.lanes import ones
+from mirtool.sim.values.memo import shared
 from mirtool.sim.wave import Wave
 
 MAX_SCALARS = 1 << 14
@@ -58,24 +60,31 @@ class Constants:
         self._target = program.target
         self._layout = program.target.layout
         self._module = program.function.definition.module.ir
+        self._widths: dict[Type, list[int]] = {}
         self._pieces: dict[str, list[tuple[int, Scalars]]] = {}
-        self._cells: dict[str, memory.Cells] = {}
+        self._cells: dict[str, Cells] = {}
 
     def width(self, scalar: Type) -> int:
         if not 0 < (width := 64 if scalar.kind == "token" else self._layout.width(scalar)) <= 1 << 14:
             raise Unsupported("it has a value whose width is not supported")
         return width
 
+    def widths(self, type: Type) -> list[int]:
+        """Of its scalars."""
+        if (known := self._widths.get(type)) is None:
+            known = self._widths[type] = [*map(self.width, scalars_of(type))]
+        return known
+
     def place(self, constant: object, type: Type, name: str) -> Constant:
         if isinstance(constant, Integer | Float) and len(self._program.constants) < 256:
             self._program.constants.add(constant[0])
-        return Constant(name, type, [*map(self.width, scalars_of(type))], self.scalars(constant, type))
+        return Constant(name, type, self.widths(type), self.scalars(constant, type))
 
     def scalars(self, constant: object, type: Type) -> Scalars:
         if isinstance(constant, Integer | Float):
             return [Bits(width := self.width(type), constant[0] & ones(width))]
         if isinstance(constant, Undefined):
-            widths = [*map(self.width, scalars_of(type))]
+            widths = self.widths(type)
             return lambda wave: [wave.garbage(w, True).marked(constant.is_poison, "poison") for w in widths]
         if isinstance(constant, Aggregate):
             scalars_of(type)
@@ -130,7 +139,7 @@ class Constants:
         ):
             raise Unsupported("it casts between address spaces whose relation is not known")
         null = -1 if self._target.null_is_all_ones else 0
-        return lambda pointer: access.cast(pointer, first, second, width, null)
+        return lambda pointer: addresses.cast(pointer, first, second, width, null)
 
     # Globals
 
@@ -155,9 +164,8 @@ class Constants:
                 slot = wave.launch.address_of(f"{symbol.name}@got", None, self._target)
                 wave.launch.image.write(slot, found.to_bytes(8, "little"))
                 found = slot
-            return [
-                Bits(width, (found & ones(32) if is_local else found) + symbol.offset >> shift & ones(width))
-            ]
+            number = (found & ones(32) if is_local else found) + symbol.offset >> shift & ones(width)
+            return [shared(Bits(width, number))]
 
         return address
 
@@ -171,7 +179,7 @@ class Constants:
             self._layout.size(variable.type) or addresses.LOCAL_VARIABLES_END // 4
         )  # The launch sets its size.
         is_constant, content = "constant" in variable.keywords, variable.initializer
-        run.allocations.add(addresses.Allocation(start, start + size, is_constant))
+        run.allocate(start, size, is_constant=is_constant)
         is_open = (
             content is None or isinstance(content, Undefined) or "externally_initialized" in variable.keywords
         )
@@ -182,12 +190,10 @@ class Constants:
         if name not in self._cells:
             self._read_initializer(name, variable, size)
         indices = run.memory.image.locate(np.array([start], np.uint64), size)[0]
-        run.memory.write(indices, self._cells[name])
+        run.memory.initialize(indices, self._cells[name])
         for offset, scalars in self._pieces[name]:
-            cells = run.memory.encode(
-                memory.whole_bytes(_now(scalars, wave), lambda width: Bits(width, 0)), 1
-            )[0]
-            run.memory.write(indices[offset : offset + len(cells)], cells)
+            cells = run.memory.codec.encode(whole_bytes(_now(scalars, wave), lambda width: Bits(width, 0)))[0]
+            run.memory.initialize(indices[offset : offset + len(cells)], cells)
         return start
 
     def _read_initializer(self, name: str, variable: GlobalVariable, size: int) -> None:
@@ -207,5 +213,5 @@ class Constants:
                 pieces.append((offset, self.scalars(constant, type)))
 
         lay_out(variable.initializer, variable.type, 0)
-        self._cells[name] = np.frombuffer(data, np.uint8).astype(np.uint64) | 1 << memory.WRITTEN
+        self._cells[name] = np.frombuffer(data, np.uint8).astype(np.uint64) | 1 << WRITTEN
         self._pieces[name] = pieces

@@ -11,6 +11,7 @@ from mirtool.sim.program import Action, Place, Request
 from mirtool.sim.schedule import fall_through
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, lane_bits
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Stop, Wave
 
 
@@ -38,9 +39,10 @@ def _branch(site: Site) -> Action:
     condition, other = site.inputs[0], other_successor(site) if site.is_machine else targets[1]
 
     def action(wave: Wave) -> Request | None:
-        flag = condition.read(wave).field(0, 1)
-        wave.decided(flag)
-        taken = wave.ballot(flag).data
+        flag = condition.read(wave)
+        if flag.shadow or flag.width > 1:
+            wave.decided(flag := flag.field(0, 1))
+        taken = wave.exec * flag.data if type(flag.data) is int else wave.ballot(flag).data
         sent = record_branch(wave, (targets[0], taken), (other, wave.exec & ~taken))
         if not site.is_machine:
             return sent
@@ -51,6 +53,10 @@ def _branch(site: Site) -> Action:
     return action
 
 
+def _lanes_with(selector: Bits, size: int, *cases: Bits) -> list[int]:
+    return [lanes.mask_of(selector.data == case.data, size) for case in cases]
+
+
 @handles("switch")
 def _switch(site: Site) -> Action:
     site.kind = "control"
@@ -58,11 +64,9 @@ def _switch(site: Site) -> Action:
     site.inputs = [value]
 
     def action(wave: Wave) -> Request:
-        numbers = wave.decided(value.read(wave))
-        ways = [
-            (target, wave.active_among(numbers == case.read(wave).data))
-            for case, target in zip(cases, targets, strict=True)
-        ]
+        wave.decided(selector := value.read(wave))
+        masks = remembered(_lanes_with, selector, wave.size, *[case.read(wave) for case in cases])
+        ways = [(target, mask & wave.exec) for target, mask in zip(targets, masks, strict=True)]
         return record_branch(wave, *ways, (default, wave.exec & ~sum(mask for _, mask in ways)))
 
     return action

@@ -8,6 +8,7 @@ from mirtool.sim.program import Action, Place, Request, Step
 from mirtool.sim.schedule import take_edge
 from mirtool.sim.values import integers
 from mirtool.sim.values.bits import Bits
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Stop, Wave
 
 
@@ -85,9 +86,11 @@ def _structured(site: Site) -> Action:
         record_branch(wave, (waits_at, waiting), (goes_to, wave.exec & ~waiting))
         for result in map(places.bits, site.outputs):
             result.write(wave, Bits(wave.size, waiting).zext(result.width))
-        if waiting and waits_at:
-            take_edge(program, wave, waiting, (block, waits_at), whole=False)
-        wave.set_exec(wave.exec & ~waiting)
+        going = wave.exec & ~waiting
+        if waiting and waits_at and (moves := program.moves.get((block, waits_at))):
+            wave.set_exec(waiting)
+            take_edge(moves, wave, whole=False)
+        wave.set_exec(going)
         if site.operation == "loop":
             return target if wave.exec else None
         return None if wave.exec or block.name in wave.launch.options.skips_not_taken else target
@@ -110,13 +113,16 @@ def _wave_branch(site: Site) -> Action:
         return _waterfall(site)
 
     def action(wave: Wave) -> Request | None:
-        value = source.read(wave).lane(wave.first_lane)
+        value = source.read(wave)
+        if value.shadow or type(value.data) is not int:
+            value = value.lane(wave.first_lane)
         if value.shadow and not value.data & ~value.doubt:  # No sure bit is set.
             wave.decided_mask(value.is_nonzero().sext(wave.size))
         is_taken = bool(value.data) == if_set and (
             on != "execz" or site.instruction.block.name not in wave.launch.options.skips_not_taken
         )
-        record_branch(wave, (target if is_taken else other, wave.exec))
+        if wave.run.trace is not None:
+            record_branch(wave, (target if is_taken else other, wave.exec))
         return target if is_taken else None
 
     return action
@@ -140,9 +146,9 @@ def _save_exec(site: Site) -> Action:
 
     def action(wave: Wave) -> None:
         old = exec.read(wave)
-        exec.write(wave, combine(source.read(wave).zext(old.width), old))
+        exec.write(wave, remembered(combine, source.read(wave).zext(old.width), old))
         result.write(wave, old.zext(result.width))
-        scc.write(wave, exec.read(wave).is_nonzero())
+        scc.write(wave, remembered(Bits.is_nonzero, exec.read(wave)))
 
     return action
 

@@ -87,7 +87,7 @@ def _extents(wave: Wave, pointer: Bits, argument: _Pointer) -> tuple[int, int]:
     """How many bytes it reads, and how many it writes."""
     if pointer.shadow:
         return 0, 0
-    span, objects = access.span(wave, pointer, argument.rules.segment), wave.run.allocations
+    span, objects = addresses.span(pointer, argument.rules.segment, wave.exec), wave.run.allocations
     is_read, is_written = argument.is_read, argument.is_written and wave.launch.recipe.run % 2 == 1
     if objects.holds(span.low, span.high + 1):
         size = min(objects.end_of(span.low) - span.high, _MOST_BYTES)

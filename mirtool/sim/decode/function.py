@@ -29,12 +29,12 @@ from mirtool.sim.program import (
     Action,
     CannotRun,
     Mode,
-    Move,
     Place,
     Program,
     Request,
     Step,
     Unsupported,
+    move,
     why_not,
 )
 from mirtool.sim.schedule import fall_through
@@ -96,7 +96,7 @@ class FunctionDecoder:
 
     @property
     def is_shader(self) -> bool:
-        bounds = self.program.target.launch_bounds()
+        bounds = self.program.bounds
         return bounds.is_entry_point and not bounds.is_kernel
 
     @cached_property
@@ -167,7 +167,7 @@ class FunctionDecoder:
         site, self._late = Site(self, instruction), []
         try:
             action = self._phi(site) if instruction.shape.is_phi else self._action(site)
-            late = [Step(instruction, make(), kind="effect") for make in self._late]
+            late = [Step(instruction, make(), kind="effect") for make in self._late] if self._late else ()
         except (CannotRun, Unsupported, *MALFORMED) as error:
             self._steps.append(Step(instruction, _refusal(CannotRun(instruction, why_not(error)), site)))
             return
@@ -176,7 +176,7 @@ class FunctionDecoder:
 
     def _action(self, site: Site) -> Action:
         description = site.description
-        reads_exec = any(o.is_exec and not o.is_implicit for o in site.instruction.shape.operands)
+        reads_exec = site.is_machine and any(o.register and o.is_exec for o in site.explicit)
         if reads_exec or (description.is_convergent and not description.control):
             self.program.features.add("across lanes")
         if description.access:
@@ -192,7 +192,11 @@ class FunctionDecoder:
             return action
         if site.instruction.results and (site.instruction.shape.attachments or site.instruction.shape.callee):
             action = _keeping_promises(site, action)
-        return control.under_token(site, action)
+        return (
+            control.under_token(site, action)
+            if site.instruction.opcode in ("call", "invoke", "callbr")
+            else action
+        )
 
     def _phi(self, site: Site) -> Action:
         """The moves are made on the edges. The step only puts their result in the trace."""
@@ -213,10 +217,10 @@ class FunctionDecoder:
                 and self.program.target.is_undefined(phi.decode(operand))
             ):
                 (operand,) = defined.values()
-            move = Move(site.place(operand), result)
+            sides = site.place(operand), result
             if isinstance(self.places, MachinePlaces):
-                move = Move(*moves.fitted(*move, self.places))
-            self.program.moves.setdefault((block, phi.block), []).append(move)
+                sides = moves.fitted(*sides, self.places)
+            self.program.moves.setdefault((block, phi.block), []).append(move(*sides))
         return lambda _: None
 
     def add_early(self, step: Step, needs: Place) -> None:

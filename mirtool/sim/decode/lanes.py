@@ -35,9 +35,9 @@ def _special(site: Site) -> Action:
     site.program.features.add(name)
     if name.startswith("workitem.id") and name[-1] != "x":
         site.program.features.add("more axes")
-    if "kernarg" in name and not site.program.target.launch_bounds().is_kernel:
+    if "kernarg" in name and not site.program.bounds.is_kernel:
         return site.computing(lambda _: [Bits(width, 0)])
-    if site.program.mode.is_reference and name in site.program.target.launch_bounds().unused:
+    if site.program.mode.is_reference and name in site.program.bounds.unused:
         return lambda wave: wave.forbid(True, "its function promises not to ask for it")
     if name.endswith(".ptr"):
         site.program.features.add("kernel segment")

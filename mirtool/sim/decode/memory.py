@@ -7,12 +7,12 @@ from mirtool.ir.layout import DataLayout
 from mirtool.ir.operands import MemoryOperand
 from mirtool.ir.types import OPAQUE, Type
 from mirtool.sim import access
-from mirtool.sim.access import Location, Rules
+from mirtool.sim.access import Rules
+from mirtool.sim.cells import WRITTEN
 from mirtool.sim.decode.alu import Alu
 from mirtool.sim.decode.constants import scalars_of
 from mirtool.sim.decode.pointers import offset_by
 from mirtool.sim.decode.site import Site, handles
-from mirtool.sim.memory import WRITTEN
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import formats, lanes
 from mirtool.sim.values.bits import Bits, concatenate, reshape, select
@@ -65,7 +65,11 @@ def pointer_in(site: Site, place: Place) -> tuple[Segment, Callable[[Bits], Bits
         raise site.cannot_run("its address space is not supported")
     if segment == "buffer":
         return "global", lambda fat: buffer_address(fat.field(32, 128), fat.field(0, 32))
-    return segment, lambda pointer: pointer
+    return segment, _itself
+
+
+def _itself(pointer: Bits) -> Bits:
+    return pointer
 
 
 def fields_of(type: Type, layout: DataLayout, offset: int = 0) -> list[tuple[int, Type]]:
@@ -90,7 +94,7 @@ def _pieces(
         moved = partial(
             lambda offset, p: to_address(offset_by(p, Bits(32 if p.width > 64 else p.width, offset))), offset
         )
-        widths = [*map(site.places.constants.width, scalars_of(type))]
+        widths = site.places.constants.widths(type)
         pieces.append(
             (moved if offset else to_address, widths, rules._replace(alignment=1) if offset else rules)
         )
@@ -129,7 +133,7 @@ def _load(site: Site) -> Action:
             for to_address, widths, rules in pieces
             for x in access.load(wave, to_address(base), widths, rules)
         ]
-        return scalars if site.is_machine else [x.with_whole_poison() for x in scalars]
+        return scalars if site.is_machine else [x.with_whole_poison() if x.shadow else x for x in scalars]
 
     return site.computing(loaded)
 
@@ -139,6 +143,10 @@ def _store(site: Site) -> Action:
     site.kind = "effect"
     value, pointer = site.inputs[:2]
     pieces, bits = _pieces(site, pointer, value), _bits_in_memory(site, value)
+
+    if len(pieces) == 1 and bits >= value.width and pieces[0][0] is _itself:  # Nearly all are.
+        rules = pieces[0][2]
+        return lambda wave: access.store(wave, pointer.read(wave), value.read_all(wave), rules)
 
     def action(wave: Wave) -> None:
         base, scalars = pointer.read(wave), value.read_all(wave)
@@ -235,8 +243,8 @@ def by_value(wave: Wave, numbers: lanes.Lanes, run: Callable[[int], object]) -> 
 
 
 def copy_bytes(wave: Wave, target: Bits, source: Bits, size: int, rules: Sequence[Rules]) -> None:
-    cells = Location(wave, source, size, rules[1]).read()
-    Location(wave, target, size, rules[0]).write(cells | 1 << WRITTEN)
+    cells = access.read(wave, access.locate(wave, source, size, rules[1]))
+    access.write(wave, access.locate(wave, target, size, rules[0]), cells | 1 << WRITTEN)
 
 
 @handles("memcpy memmove memset")
@@ -259,13 +267,11 @@ def _bulk(site: Site) -> Action:
             for kind, place, k in places:
                 # Its bytes are compared as those of any store.
                 unseen = Bits(8 * size, 0).marked(True, "undefined")
-                Location(wave, pointers[k][1](place.read(wave)), size, rules[k]).observe(
-                    kind, "bulk", [unseen]
-                )
+                location = access.locate(wave, pointers[k][1](place.read(wave)), size, rules[k])
+                access.observe(wave, location, kind, "bulk", [unseen], "")
         if size and site.operation == "memset":
-            Location(wave, address, size, rules[0]).write(
-                wave.run.memory.encode([source.read(wave)], wave.size)
-            )
+            byte = wave.run.memory.codec.encode([source.read(wave)])
+            access.write(wave, access.locate(wave, address, size, rules[0]), byte)
         elif size:
             origin = pointers[1][1](source.read(wave))
             if site.operation == "memcpy" and rules[0] == rules[1] and site.is_strict:

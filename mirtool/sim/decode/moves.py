@@ -10,7 +10,7 @@ from mirtool.sim.decode.constants import scalars_of
 from mirtool.sim.decode.operands import MachinePlaces
 from mirtool.sim.decode.site import Site, handles, nothing
 from mirtool.sim.places import Constant, Exec, LaneBits, View
-from mirtool.sim.program import Action, Place
+from mirtool.sim.program import Action, Place, move
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, reshape, select
 from mirtool.sim.wave import Wave
@@ -40,9 +40,8 @@ def fitted(source: Place, result: Place, places: MachinePlaces) -> tuple[Place, 
 
 
 def _copying(source: Place, result: Place) -> Action:
-    if len(result.widths) == 1:
-        return lambda wave: result.write(wave, source.read(wave))
-    return lambda wave: result.write_all(wave, source.read_all(wave))
+    _, _, read, write = move(source, result)
+    return lambda wave: write(wave, read(wave))
 
 
 def with_all_lanes(action: Action) -> Action:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from mirtool.ir.layout import align_up
-from mirtool.ir.model import Instruction, Value
-from mirtool.ir.operands import FrameIndex, Integer, PhysicalRegister, Undefined
+from mirtool.ir.model import Instruction, Operand, Value
+from mirtool.ir.operands import Float, FrameIndex, Integer, PhysicalRegister
 from mirtool.ir.shape import OperandShape
 from mirtool.ir.types import BOOLEAN, OPAQUE, Type, integer
 from mirtool.sim import addresses
-from mirtool.sim.decode.constants import Constants, scalars_of
+from mirtool.sim.decode.constants import Constants
 from mirtool.sim.places import Ballot, Constant, Exec, InferredScalar, LaneBits, Register, SsaValue, View
 from mirtool.sim.program import Bank, CannotRun, Place, Program
 from mirtool.sim.values.bits import Bits
@@ -27,6 +27,7 @@ class Places:
         self.program = program
         self.constants = constants
         self._layout = program.target.layout
+        self._literals: dict[tuple[str, Type], Place] = {}
 
     def of_value(self, value: Value) -> Place:
         known = self.program.places
@@ -41,17 +42,32 @@ class Places:
         return kind(value.name, type, keys, widths, bank, value)
 
     def _widths(self, type: Type) -> list[int]:
-        return [self.constants.width(scalar) for scalar in scalars_of(type)]
+        return self.constants.widths(type)
 
     def _new(self, value: Value) -> Place:
         return self._cells(SsaValue, value, value.type, self._widths(value.type), "vector")
 
     def of_operand(self, instruction: Instruction, operand: OperandShape) -> Place:
+        if operand.kind != "constant":
+            return self._of_variable(instruction, operand)
+        name = operand.template.format(*instruction.words)
+        if known := self._literals.get((name, operand.type)):
+            return known
         decoded = instruction.decode(operand)
-        if isinstance(decoded, Value):
-            return self.of_value(decoded)
-        type = getattr(decoded, "type", None) or instruction.resolve(operand.type)
-        return self.constants.place(decoded, type, operand.template.format(*instruction.words))
+        place = self._of_constant(instruction, operand, decoded, name)
+        if isinstance(decoded, Integer | Float):
+            self._literals[name, operand.type] = place
+        return place
+
+    def _of_variable(self, instruction: Instruction, operand: OperandShape) -> Place:
+        return self.of_value(instruction.block.function.values[instruction.words[operand.slot]])
+
+    def _of_constant(
+        self, instruction: Instruction, operand: OperandShape, constant: Operand, name: str
+    ) -> Place:
+        return self.constants.place(
+            constant, getattr(constant, "type", None) or instruction.resolve(operand.type), name
+        )
 
     def of_result(self, instruction: Instruction, result: OperandShape) -> Place:
         return self.of_operand(instruction, result)
@@ -153,30 +169,27 @@ class MachinePlaces(Places):
         return self.register("$vcc" if self.wave_size == 64 else "$vcc_lo")
 
     def of_result(self, instruction: Instruction, result: OperandShape) -> Place:
-        decoded = instruction.decode(result)
-        whole = self.of_value(decoded) if isinstance(decoded, Value) else None
-        if whole is None:
-            assert isinstance(decoded, PhysicalRegister)
-            whole = self.of_register(decoded)
+        whole = (
+            self.of_register(result.register)
+            if result.register
+            else super()._of_variable(instruction, result)
+        )
         return self.part(instruction, whole, result.subregister) if result.subregister else whole
 
-    def of_operand(self, instruction: Instruction, operand: OperandShape) -> Place:
-        if operand.kind != "constant":
-            place = self.of_result(instruction, operand)
-            if "undef" in operand.flags and self.program.mode.is_reference:
-                return Constant(
-                    place.name, place.type, place.widths, lambda wave: [*map(wave.garbage, place.widths)]
-                )
-            return place
-        decoded, name = instruction.decode(operand), operand.template.format(*instruction.words)
-        if isinstance(decoded, FrameIndex):
-            return self._frame_address(instruction, decoded, name)
-        type = (
-            decoded.type
-            if isinstance(decoded, Integer | Undefined)
-            else getattr(decoded, "type", integer(64))
-        )
-        return self.constants.place(decoded, type, name)
+    def _of_variable(self, instruction: Instruction, operand: OperandShape) -> Place:
+        place = self.of_result(instruction, operand)
+        if "undef" in operand.flags and self.program.mode.is_reference:
+            return Constant(
+                place.name, place.type, place.widths, lambda wave: [*map(wave.garbage, place.widths)]
+            )
+        return place
+
+    def _of_constant(
+        self, instruction: Instruction, operand: OperandShape, constant: Operand, name: str
+    ) -> Place:
+        if isinstance(constant, FrameIndex):
+            return self._frame_address(instruction, constant, name)
+        return self.constants.place(constant, getattr(constant, "type", integer(64)), name)
 
     def _frame_address(self, instruction: Instruction, index: FrameIndex, name: str) -> Place:
         found = self.program.function.definition.frame.objects.get(index)
@@ -202,7 +215,7 @@ class MachinePlaces(Places):
         """As a selected instruction sees it, to which a boolean for each lane is a mask."""
         if isinstance(place, LaneBits):
             return place.whole
-        is_boolean = place.type == BOOLEAN and place.bank == "vector" and place.value is not None
+        is_boolean = place.value is not None and place.bank == "vector" and place.type == BOOLEAN
         return Ballot(place, self.wave_size) if is_boolean else place
 
     def boolean(self, place: Place, *, clears: bool = False) -> Place:

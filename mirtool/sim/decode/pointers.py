@@ -4,15 +4,18 @@ from functools import lru_cache
 
 from mirtool.ir.layout import align_up
 from mirtool.sim import access, addresses
+from mirtool.sim.cells import UNDEFINED, WRITTEN
 from mirtool.sim.decode.arithmetic import elementwise
 from mirtool.sim.decode.site import Site, handles, nothing
-from mirtool.sim.memory import UNDEFINED, WRITTEN
 from mirtool.sim.program import Action
 from mirtool.sim.values import integers, lanes
 from mirtool.sim.values.bits import Bits, concatenate
+from mirtool.sim.values.memo import remembered, shared
 from mirtool.sim.wave import Wave
+from mirtool.targets.launch import Segment
 
 _MAX_CLEARED = 1 << 10
+_UNDEFINED_BYTE = lanes.as_array(1 << WRITTEN | 255 << UNDEFINED, 1)[None]
 
 
 def offset_by(pointer: Bits, offset: Bits) -> Bits:
@@ -66,6 +69,21 @@ def _indexing(
     return address
 
 
+def _kept_inside(
+    base: Bits, new: Bits, segment: Segment, mask: int, objects: addresses.Allocations
+) -> list[Bits]:
+    """`new`, with poison where it has left the object that `base` is in. Empty if it cannot have."""
+    if not objects:
+        return []
+    first = addresses.span(base, segment, mask)
+    if not objects.is_near(first.low, first.high):
+        return []
+    last = addresses.span(new, segment, mask)
+    if objects.holds(min(first.low, last.low), max(first.high, last.high)):
+        return []
+    return [new.marked(objects.leaves_object(first.each, last.each, 0), "poison")]
+
+
 @handles("getelementptr")
 def _element_pointer(site: Site) -> Action:
     layout, flags, pointer = site.layout, site.instruction.flags, site.output.type.scalar
@@ -89,12 +107,10 @@ def _element_pointer(site: Site) -> Action:
 
     def checked(wave: Wave) -> None:
         compute(wave)
-        if objects := wave.run.allocations:
-            new = result.read(wave)
-            first, last = access.span(wave, base.read(wave), segment), access.span(wave, new, segment)
-            low, high = min(first.low, last.low), max(first.high, last.high)
-            if objects.is_near(first.low, first.high) and not objects.holds(low, high):
-                result.write(wave, new.marked(objects.leaves_object(first.each, last.each, 0), "poison"))
+        new = result.read(wave)
+        marked = remembered(_kept_inside, base.read(wave), new, segment, wave.exec, wave.run.allocations)
+        if marked:
+            result.write(wave, marked[0])
 
     return checked
 
@@ -104,11 +120,9 @@ def _allocated(site: Site, wave: Wave, start: int, size: int) -> list[Bits]:
         raise site.cannot_run(
             f"it needs more than {addresses.STACK_END - addresses.FRAMES >> 10} KiB of stack"
         )
-    wave.run.allocations.add(
-        addresses.Allocation(addresses.PRIVATE + start, addresses.PRIVATE + start + size)
-    )
+    wave.run.allocate(addresses.PRIVATE + start, size)
     is_flat = site.program.target.segments.get(site.output.type.address_space) == "flat"
-    return [Bits(site.output.width, start + addresses.PRIVATE * is_flat)]
+    return [shared(Bits(site.output.width, start + addresses.PRIVATE * is_flat))]
 
 
 @handles("alloca dyn_stackalloc")
@@ -153,10 +167,9 @@ def _end_of_life(site: Site) -> Action:
 
     def action(wave: Wave) -> None:
         address = pointer.read(wave)
-        size = wave.run.allocations.size_at(access.flat(lanes.at(address.data, wave.first_lane), segment))
+        size = wave.run.allocations.size_at(addresses.flat(lanes.at(address.data, wave.first_lane), segment))
         if 0 < size <= _MAX_CLEARED and not address.shadow:
-            cells = lanes.as_array(1 << WRITTEN | 255 << UNDEFINED, size)[None]
-            access.Location(wave, address, size, access.Rules(segment)).write(cells)
+            access.write(wave, access.locate(wave, address, size, access.Rules(segment)), _UNDEFINED_BYTE)
 
     return action
 

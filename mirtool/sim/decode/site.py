@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from mirtool.ir.model import Instruction
 from mirtool.ir.operands import Integer, Symbol
-from mirtool.ir.shape import OperandShape
+from mirtool.ir.shape import OperandShape, Shape
+from mirtool.ir.types import OPAQUE
 from mirtool.sim.program import Action, CannotRun, Place, Program, StepKind
-from mirtool.sim.values import memo
 from mirtool.sim.values.bits import Bits
 from mirtool.sim.values.lanes import ones
 from mirtool.sim.wave import Wave
@@ -53,10 +53,8 @@ class Site:
     @cached_property
     def explicit(self) -> list[OperandShape]:
         """Without blocks, and symbols such as a predicate."""
-        operands = (
-            o for o in self.instruction.shape.operands if not (o.is_implicit or o.bundle or o.kind == "block")
-        )
-        return [o for o in operands if o.kind != "constant" or not self._is_symbol(o)]
+        operands = _explicit(self.instruction.shape)
+        return [o for o in operands if o.kind != "constant" or o.type is not OPAQUE or not self._is_symbol(o)]
 
     def _is_symbol(self, operand: OperandShape) -> bool:
         constant = self.instruction.decode(operand)
@@ -75,9 +73,8 @@ class Site:
 
     @cached_property
     def outputs(self) -> list[Place]:
-        results = zip(self.instruction.shape.results, self.instruction.results, strict=False)
         if not self.is_machine:
-            return [self.places.of_value(value) for _, value in results]
+            return [*map(self.places.of_value, self.instruction.results)]
         return [
             self.places.of_result(self.instruction, r)
             for r in self.instruction.shape.results
@@ -95,9 +92,10 @@ class Site:
             raise self.cannot_run("an operand that should be a number is not")
         return constant.value & ones(constant.type.bits) if constant.type.bits == 1 else constant.value
 
-    def implicitly_written(self, role: str) -> bool:
-        results = self.instruction.shape.results
-        return any(r.is_implicit and r.register and r.register.role == role for r in results)
+    @property
+    def implicitly_written(self) -> frozenset[str]:
+        """The roles of those registers."""
+        return _implicitly_written(self.instruction.shape)
 
     def computing(self, function: Callable[[Wave], Sequence[Bits]]) -> Action:
         """The action that writes these scalars to the one result."""
@@ -105,20 +103,14 @@ class Site:
         return lambda wave: output.write_all(wave, function(wave))
 
 
-def scalar_step(
-    function: Callable[..., Any],
-    readers: Sequence[Callable[[Wave], Bits]],
-    write: Callable[[Wave, Any], None],
-) -> Action:
-    """Most steps are these, so the commonest numbers of operands go without a loop."""
-    known, compute = memo.results.get, memo.compute
-    if len(readers) == 1:
-        (only,) = readers
-        return lambda wave: write(wave, known(call := (function, only(wave))) or compute(call))
-    if len(readers) == 2:
-        first, second = readers
-        return lambda wave: write(wave, known(call := (function, first(wave), second(wave))) or compute(call))
-    return lambda wave: write(wave, memo.remembered(function, *[read(wave) for read in readers]))
+@lru_cache(maxsize=4096)
+def _explicit(shape: Shape) -> list[OperandShape]:
+    return [o for o in shape.operands if not (o.is_implicit or o.bundle or o.kind == "block")]
+
+
+@lru_cache(maxsize=4096)
+def _implicitly_written(shape: Shape) -> frozenset[str]:
+    return frozenset(r.register.role for r in shape.results if r.register and r.is_implicit)
 
 
 Handler = Callable[[Site], Action | None]  # None leaves it to the next that may know it.

@@ -78,7 +78,7 @@ class Unknown:
             wave.run.meetings.append(Event(self._origin.instruction, "unknown", self.name, wave.exec, ()))
             seed = lanes.scramble(seed, wave.exec, int(lanes.as_array(seed, wave.size)[wave.active].sum()))
         if self._is_divergent:
-            seed = lanes.scramble(seed, wave.threads)
+            seed = lanes.scramble(seed, lanes.lane_numbers(wave.size) + wave.setting.first_thread)
         return made_up(wave, seed, widths, self._origin) if widths else []
 
     def action(self, inputs: Sequence[Place], outputs: Sequence[Place]) -> Action:

@@ -12,6 +12,7 @@ from mirtool.syntax.builder import FunctionBuilder
 from mirtool.syntax.shapes import Statement
 from mirtool.targets.select import machine_target
 
+_REGISTER = re.compile(r"\$\w++")
 _NOT_SSA = "only cycles can do without it; stop llc earlier, as with -stop-before=machine-sink"
 
 
@@ -22,6 +23,7 @@ class MirBuilder(FunctionBuilder):
         """A dump lists all successors. So does a file that llc wrote in full, until someone edits it."""
         super().__init__(definition)
         self._describe = machine_target().describe_opcode
+        self._register = machine_target().physical_register
         self._form = form
         self._listed: dict[Block, list[tuple[Shape, Words, int]]] = {}
         if says_not_ssa:
@@ -41,7 +43,7 @@ class MirBuilder(FunctionBuilder):
                 self._listed.setdefault(block, []).append((shape, words, line))
             elif shape.role == "live-ins":
                 listed = self.function.live_ins.setdefault(block, [])
-                listed += [operand.register for operand in shape.operands if operand.register]
+                listed += map(self._register, _REGISTER.findall(words[shape.operands[0].slot]))
             else:
                 instruction = self.add(shape, words, block, line, text)
                 for result in shape.written:

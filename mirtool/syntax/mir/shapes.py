@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from copy import copy
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from lark import Token
@@ -17,7 +17,7 @@ from mirtool.syntax.shapes import Chunk, Malformed, ShapeReader
 from mirtool.targets.select import machine_target
 
 _ANNOTATIONS = ("debug-location", "debug-instr-number", "pcsections", "mmra", "heap-alloc-marker")
-_ALLOCATED = re.compile(r"(\$[asv]gpr\d\w*+)")
+_ALLOCATED = re.compile(r"((?:(?<= )(?:dead |killed |undef )?(?:renamable )?)?\$[asv]gpr\d\w*+)")
 _STAND_IN = re.compile(r"\$p\d++")
 
 
@@ -25,6 +25,7 @@ class MirShapes(ShapeReader):
     def __init__(self) -> None:
         super().__init__("mir")
         self._target = machine_target()
+        self._allocated = lru_cache(maxsize=4096)(self._with_register)
 
     def stand_ins(self) -> Mapping[str, str]:
         terminal = self.terminals
@@ -39,6 +40,7 @@ class MirShapes(ShapeReader):
             terminal["COMMENT"]: ";",
             r"x(?<= f0.)[0-9A-Fa-f]++\b": "x0",  # The digits of a float such as f0x3F800000.
             r"![0-9]++": "!0",
+            terminal["LIVE_INS"].replace("liveins:", ":(?<=liveins:)"): ":",
             rf"\n{terminal['SLOT_INDEX']}": "\n0B",
         }
 
@@ -46,8 +48,8 @@ class MirShapes(ShapeReader):
         return body.split("\n")
 
     def parse(self, chunk: str) -> Chunk:
-        """Allocated code has few shapes too, once its registers have no numbers. So those are put back
-        later."""
+        """Allocated code has few shapes too, once its registers have no numbers and no flags for liveness. So
+        those are put back later."""
         parts = _ALLOCATED.split(chunk)
         names = {f"$p{k}": name for k, name in enumerate(parts[1::2])}
         if not names or _STAND_IN.search(chunk):
@@ -61,12 +63,8 @@ class MirShapes(ShapeReader):
         left = dict(names)
 
         def named(operand: OperandShape) -> OperandShape:
-            name = left.pop(operand.template, None)
-            return (
-                operand._replace(template=name, register=self._target.physical_register(name))
-                if name
-                else operand
-            )
+            spelled = left.pop(operand.template, None)
+            return self._allocated(operand, spelled) if spelled else operand
 
         for shape in shapes:
             shape.results, shape.operands = (
@@ -75,6 +73,11 @@ class MirShapes(ShapeReader):
             )
             shape.template = _STAND_IN.sub(lambda found: names[found[0]], shape.template)
         return super().parse(chunk) if left else general._replace(shapes=shapes)
+
+    def _with_register(self, operand: OperandShape, spelled: str) -> OperandShape:
+        *flags, name = spelled.split()
+        register = self._target.physical_register(name)
+        return operand._replace(template=name, register=register, flags=(*operand.flags, *flags))
 
     # Statements
 
@@ -89,8 +92,8 @@ class MirShapes(ShapeReader):
         return Shape("successors", operands=blocks), 0
 
     def live_ins(self, parts: list[Token]) -> tuple[Shape, int]:
-        registers = tuple(self.register([part]) for part in parts if part.type == "PHYSICAL")
-        return Shape("live-ins", operands=registers), 0
+        """Few lists are alike, so each is one word, which the builder takes apart."""
+        return Shape("live-ins", operands=(OperandShape("constant", "", self.slot(parts[0])),)), 0
 
     def instruction(self, parts: list[Any]) -> tuple[Shape, int]:
         parts = [each for part in parts for each in (part if isinstance(part, list) else [part])]

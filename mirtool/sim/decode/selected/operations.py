@@ -1,7 +1,7 @@
 """Instructions of the scalar and the vector ALU: their modifiers, encodings and conditions."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, cached_property, lru_cache, partial
 
 from mirtool.ir.operands import Global
 from mirtool.ir.shape import OperandShape
@@ -15,19 +15,19 @@ from mirtool.sim.decode.selected.sources import (
     HIGH_FOR_SECOND,
     NEG,
     SDWA_FIELDS,
-    Reader,
     Source,
     placed,
-    read_field,
     type_named,
+    with_sign,
 )
-from mirtool.sim.decode.site import Site, scalar_step
+from mirtool.sim.decode.site import Site
 from mirtool.sim.decode.unknown import Unknown
+from mirtool.sim.places import Derived
 from mirtool.sim.program import Action, Place
+from mirtool.sim.steps import Writer, scalar_step
 from mirtool.sim.values import formats, integers
 from mirtool.sim.values.bits import Bits, blend, concatenate, select
 from mirtool.sim.values.integers import Function
-from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 from mirtool.targets.description import Description, Effect
 
@@ -35,6 +35,28 @@ _SATURATING = {
     **{name: f"{{}}{name}.sat" for name in ("add", "sub")},
     **{"uadd.with.overflow": "uadd.sat", "usub.with.overflow": "usub.sat"},
 }
+
+_MIXED = frozenset({"mix", "mixlo", "mixhi"})
+
+# Instructions share what they have computed only if they have the very same function.
+
+
+def _first_if(x: Bits, y: Bits, condition: Bits) -> Bits:
+    return select(condition, x, y)
+
+
+def _second_if(x: Bits, y: Bits, condition: Bits) -> Bits:
+    return select(condition, y, x)
+
+
+@cache
+def _on_integers(formula: Function) -> Function:
+    return partial(formula, Alu(None))
+
+
+@lru_cache(maxsize=64)
+def _with_condition(compute: Function, compare: Function) -> Function:
+    return lambda *xs: (compute(*xs), compare(*xs))
 
 
 class _Instruction:
@@ -46,8 +68,10 @@ class _Instruction:
         self._site, self._description, self._encoding = site, description, description.encoding
         self._places = machine_places(site)
         self._results = results
-        self._alu = Alu(site, formats.BFLOAT if "BF16" in description.types else formats.HALF)
         self._operation = description.operation.removeprefix("rev.")
+        self._is_comparison = self._operation in integers.PREDICATES or self._operation.startswith(
+            ("fcmp.", "is.fpclass", "bitcmp")
+        )
         self._rest = [*operands]
         self._control = self._take_dpp()
         self._sources = self._take_sources()
@@ -63,11 +87,9 @@ class _Instruction:
             return without_pc_offset(self._site, operand)
         return self._places.bits(self._site.place(operand))
 
-    @property
-    def _is_comparison(self) -> bool:
-        return self._operation in integers.PREDICATES or self._operation.startswith(
-            ("fcmp.", "is.fpclass", "bitcmp")
-        )
+    @cached_property
+    def _alu(self) -> Alu:
+        return Alu(self._site, formats.BFLOAT if "BF16" in self._description.types else formats.HALF)
 
     def _take_dpp(self) -> tuple[dpp.Control, Place | None] | None:
         if "dpp8" in self._encoding or "dpp" not in self._encoding:
@@ -118,21 +140,21 @@ class _Instruction:
 
     # Sources
 
-    def _readers(self) -> list[Reader]:
-        readers = [
-            source.reader(16 * (source.width == 16 < source.place.width and bool(source.modifiers & HIGH)))
+    def _operands(self) -> list[Place]:
+        places = [
+            source.part(16 * bool(source.modifiers & HIGH and source.width == 16 < source.place.width))
             for source in self._sources
         ]
-        for k, field in enumerate(self._fields[-min(len(readers), 2) :]):
-            readers[k] = partial(read_field, self._sources[k], *SDWA_FIELDS[field])
-        if not self._encoding.isdisjoint(("mix", "mixlo", "mixhi")):
-            readers = [partial(self._read_mixed, source) for source in self._sources]
+        for k, field in enumerate(self._fields[-min(len(places), 2) :]):
+            places[k] = self._sources[k].field(*SDWA_FIELDS[field])
+        if not self._encoding.isdisjoint(_MIXED):
+            places = [Derived(partial(self._read_mixed, source)) for source in self._sources]
         if self._control:
-            first, control = readers[0], self._control[0]
-            readers[0] = lambda wave: control.fetch(wave, first(wave))
+            first, control = places[0], self._control[0]
+            places[0] = Derived(lambda wave: control.fetch(wave, first.read(wave)))
         if self._description.operation.startswith("rev."):
-            readers[:2] = readers[1::-1]
-        return readers
+            places[:2] = places[1::-1]
+        return places + self._condition
 
     def _read_mixed(self, source: Source, wave: Wave) -> Bits:
         x = source.place.read(wave).zext(32)
@@ -140,35 +162,36 @@ class _Instruction:
             x = self._alu.floats.convert(
                 x.field(16 * bool(source.modifiers & HIGH), 16), self._alu.format(16), formats.FLOAT
             )
-        return source.signed(x, source.modifiers)
+        return with_sign(x, source.type, source.modifiers)
 
     # The operation
 
     def _function(self) -> Function | None:
-        alu, operation, types = self._alu, self._operation, self._description.types
+        operation, types, formula = self._operation, self._description.types, self._description.formula
         if operation == "amdgcn.bitop3":
             table = Bits(8, self._number(self._rest.pop(0)) & 255)
-            return lambda *xs: self._description.formula(alu, *xs, table)  # type: ignore[misc]
+            return lambda *xs: formula(self._alu, *xs, table)  # type: ignore[misc]
         if operation == "convert":
             is_signed = any(type[0] == "I" for type in types)
-            return alu.conversion(type_named(types[1]), type_named(types[0]), is_signed, saturates=True)
+            return self._alu.conversion(type_named(types[1]), type_named(types[0]), is_signed, saturates=True)
         if operation == "select":
-            return (
-                (lambda x, y, c: select(c, x, y))
-                if self._description.unit == "scalar"
-                else (lambda x, y, c: select(c, y, x))
-            )
-        function = (
-            partial(self._description.formula, alu) if self._description.formula else alu.function(operation)
-        )
+            return _first_if if self._description.unit == "scalar" else _second_if
+        function: Function | None
+        if formula:
+            has_floats = "F" in "".join([*types, self._description.sources])
+            function = partial(formula, self._alu) if has_floats else _on_integers(formula)
+        else:
+            function = integers.FUNCTIONS.get(operation) or self._alu.function(operation)
         if function and "CMPK" in self._site.instruction.opcode:
             return lambda x, k: function(x, k.sext(32) if types[0][0] == "I" else k.zext(32))
         if function and not self._encoding.isdisjoint(("mixlo", "mixhi")):
-            return lambda *xs: alu.narrowed(function(*xs))
+            return lambda *xs: self._alu.narrowed(function(*xs))
         return function
 
     def _with_output_modifiers(self, function: Function) -> Function:
-        is_mixed = not self._encoding.isdisjoint(("mixlo", "mixhi", "mix", "packed"))
+        if not self._rest:
+            return function
+        is_mixed = not self._encoding.isdisjoint(_MIXED | {"packed"})
         clamps, scale = ([*map(self._number, self._rest), 0, 0])[:2]
         type, alu = self._description.types[0] if self._description.types else "B", self._alu
         if self._is_comparison or not (clamps or (scale and not is_mixed)):
@@ -207,7 +230,7 @@ class _Instruction:
 
         def half(source: Source, x: Bits, is_second: bool) -> Bits:
             modifiers = source.modifiers >> is_second
-            return source.signed(x.field(width * bool(modifiers & HIGH), width), modifiers & NEG)
+            return with_sign(x.field(width * bool(modifiers & HIGH), width), source.type, modifiers & NEG)
 
         def compute(wave: Wave) -> Bits:
             values = [(source, source.place.read(wave).zext(2 * width)) for source in sources]
@@ -219,63 +242,70 @@ class _Instruction:
 
         return compute
 
-    def step(self, write: Callable[[Wave, Bits | tuple[Bits, Bits]], None]) -> Action:
-        function = self._function()
-        readers = self._readers() + [place.read for place in self._condition]
+    def step(self, through: Callable[[Writer], Writer] | None = None) -> Action:
+        """`through` may put off the writing."""
+        (width, write), write_flag = self._value_writer(), self._flag_writer()
+        if through:
+            write, write_flag = write and through(write), write_flag and through(write_flag)
+        function, places = self._function(), self._operands()
         if function is None:
-            unknown, width = Unknown(self._site, self._operation, Effect.NONE, False), self._results[0].width
-            return lambda wave: write(wave, unknown.run(wave, [read(wave) for read in readers], [width])[0])
-        if "packed" in self._encoding:
-            packed = self._packed(
-                function if self._operation == "copy" else self._with_output_modifiers(function)
+            unknown, widths = (
+                Unknown(self._site, self._operation, Effect.NONE, False),
+                [self._results[0].width],
             )
-            return lambda wave: write(wave, packed(wave))
-        compute = self._with_output_modifiers(function)
-        if self._description.condition and self._description.unit == "scalar":
-            compare = integers.FUNCTIONS[self._description.condition]
-            return scalar_step(lambda *xs: (compute(*xs), compare(*xs)), readers, write)
-        if compute is integers.FUNCTIONS["copy"]:
-            (read,) = readers
-            return lambda wave: write(wave, read(wave))
-        return scalar_step(compute, readers, write)
+            operands, function = places, integers.FUNCTIONS["copy"]
+            places = [Derived(lambda wave: unknown.run(wave, [x.read(wave) for x in operands], widths)[0])]
+        elif "packed" in self._encoding:
+            half = function if self._operation == "copy" else self._with_output_modifiers(function)
+            function, places = integers.FUNCTIONS["copy"], [Derived(self._packed(half))]
+        else:
+            function = self._with_output_modifiers(function)
+            if self._description.condition and self._description.unit == "scalar":
+                function = _with_condition(function, integers.FUNCTIONS[self._description.condition])
+        return scalar_step(function, places, width, write, write_flag)
 
     # Results
 
-    def writer(self) -> Callable[[Wave, Bits | tuple[Bits, Bits]], None]:
-        site, places, results = self._site, self._places, [*self._results]
-        first = None if self._is_comparison else self._first_writer(places.bits(results.pop(0)))
+    def _flag_writer(self) -> Writer | None:
+        site, places = self._site, self._places
+        results = self._results[not self._is_comparison :]
         if self._description.unit == "scalar":
-            flags = [
-                *map(places.bits, results),
-                *[places.register("$scc")] * site.implicitly_written("condition"),
-            ]
+            flags = [*map(places.bits, results)]
+            flags += [places.register("$scc")] if "condition" in site.implicitly_written else []
         else:
-            results += [places.vcc] * site.implicitly_written("lane mask") + [
-                places.exec
-            ] * site.implicitly_written("exec")
+            results += [places.vcc] if "lane mask" in site.implicitly_written else []
+            results += [places.exec] if "exec" in site.implicitly_written else []
             flags = [places.boolean(place, clears=True) for place in results]
-        site.outputs = [
-            *site.outputs,
-            *(place for place in flags if place.name not in {o.name for o in site.outputs}),
-        ]
+        if not flags:
+            return None
+        names = [output.name for output in site.outputs]
+        site.outputs = site.outputs + [place for place in flags if place.name not in names]
+        if len(flags) == 1 == flags[0].width:
+            return flags[0].write
 
-        # Most results need no more than to be written.
-        direct = places.bits(self._results[0]) if first and not (self._control or self._fields) else None
-        put, width = (direct.write, direct.width) if direct else (None, 0)
-
-        def write(wave: Wave, computed: Bits | tuple[Bits, Bits]) -> None:
-            value, flag = (computed, None) if isinstance(computed, Bits) else computed
-            if put and value.width == width:
-                put(wave, value)
-            elif first:
-                first(wave, value)
+        def write(wave: Wave, flag: Bits) -> None:
             for place in flags:
-                flag = flag or remembered(Bits.is_nonzero, value)
-                place.write(wave, flag if flag.width == place.width else flag.zext(place.width))
+                place.write(wave, flag.zext(place.width))
 
         return write
 
-    def _first_writer(self, result: Place) -> Callable[[Wave, Bits], None]:
+    def _value_writer(self) -> tuple[int, Writer | None]:
+        """With the width that it needs, or 0 if it takes any."""
+        if self._is_comparison:
+            return 0, None
+        result, description = self._places.bits(self._results[0]), self._description
+        fills_it = description.unit == "scalar" or (
+            description.types and description.types[0][1:] in ("32", "64")
+        )
+        if (
+            fills_it
+            and description.width != 16
+            and not (self._control or self._fields or self._encoding & _MIXED)
+        ):
+            return result.width, result.write
+        return 0, self._partial_writer(result)
+
+    def _partial_writer(self, result: Place) -> Writer:
         width, is_high = result.width, bool(self._sources[0].modifiers & HIGH_FOR_SECOND)
         is_high = "mixhi" in self._encoding or (
             is_high and self._encoding.isdisjoint(("packed", "mix", "mixlo"))
@@ -331,20 +361,21 @@ def alu_instruction(site: Site) -> Action:
         ]
     else:
         parts = [_Instruction(site, description, operands, results)]
-    writers, computed = [part.writer() for part in parts], list[Bits | tuple[Bits, Bits]]()
-    is_dual = len(parts) > 1
-    steps = [
-        part.step((lambda _, result: computed.append(result)) if is_dual else writers[0]) for part in parts
-    ]
+    due: list[tuple[Writer, Bits]] = []
+
+    def put_off(write: Writer) -> Writer:
+        return lambda _, value: due.append((write, value))
+
+    steps = [part.step(put_off if description.halves else None) for part in parts]
     site.inputs = [place for part in parts for place in part.inputs]
     if description.operation == "copy" and description.encoding.isdisjoint(("dpp", "sdwa")):
         site.kind = "copy"
 
     def both(wave: Wave) -> None:
-        computed.clear()
+        due.clear()
         for step in steps:
             step(wave)
-        for write, result in zip(writers, computed, strict=True):
-            write(wave, result)
+        for write, value in due:
+            write(wave, value)
 
-    return both if is_dual else steps[0]
+    return both if description.halves else steps[0]
