@@ -93,8 +93,9 @@ def bytes_of(numbers: Lanes, size: int) -> Cells:
 
 
 def _joined(cells: Cells) -> Lanes:
-    numbers = ((cells & 255) << _SHIFTS[: cells.shape[1]]).sum(axis=1, dtype=np.uint64)
-    return int(numbers[0]) if len(numbers) == 1 else numbers
+    if len(cells) == 1:
+        return int.from_bytes(cells.astype(np.uint8).tobytes(), "little")
+    return ((cells & 255) << _SHIFTS[: cells.shape[1]]).sum(axis=1, dtype=np.uint64)
 
 
 def whole_bytes(parts: Sequence[Bits], padding: Callable[[int], Bits]) -> Sequence[Bits]:

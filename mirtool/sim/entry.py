@@ -190,7 +190,9 @@ class Entry:
             top = addresses.STACK_POINTER + _OUTGOING * ("frame indices" in self.program.features)
             return Bits(32, top * convention.stack_scale)
         if unit in convention.preloaded:
-            start = np.array([addresses.KERNEL_SEGMENT + convention.preloaded[unit]], np.uint64)
+            address = addresses.KERNEL_SEGMENT + convention.preloaded[unit]
+            launch.image.prepare(address, address + 4)
+            start = np.array([address], np.uint64)
             cells = launch.image.read(launch.image.locate(start, 4), lambda: launch.untyped_filler(4)(start))
             return wave.run.memory.codec.decode(cells, [32])[0]
         if self._has_convention and unit not in launch.options.given and (fields := self._special.get(unit)):

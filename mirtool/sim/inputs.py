@@ -18,9 +18,10 @@ from mirtool.sim.values.lanes import Lanes, ones, scramble, stored_for, where
 from mirtool.targets.launch import Segment
 
 _SMALL = {"tiny": 2, "small": 4, "digits": 8, "hundred": 100}
+LIMITS = ("all ones", "largest", "smallest")
 _FLAVOURS = (
     *("digits", "small", "constants", "wide", "hundred", "boundary", "tiny", "signed"),
-    *("multiples", "equal", "addresses", "all ones", "largest", "smallest"),
+    *("multiples", "equal", "addresses", *LIMITS),
 )
 _LATER_FLAVOURS = (*_FLAVOURS, "constants", "constants", "digits", "small", "floats")
 
@@ -113,7 +114,7 @@ class Recipe(NamedTuple):
             )
         if flavour == "addresses" and width == 64:  # Some languages keep pointers as integers.
             return self.loaded_pointer("global", width, noise)
-        if flavour in ("all ones", "largest", "smallest"):  # In a value for the wave, and in most lanes.
+        if flavour in LIMITS:  # In a value for the wave, and in most lanes.
             limit = ones(width) if flavour == "all ones" else (1 << width - 1) - (flavour == "largest")
             return limit if isinstance(noise, int) else where(noise & 3 != 0, limit, noise >> 2 & 1, width)
         if flavour == "multiples":

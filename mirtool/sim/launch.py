@@ -13,7 +13,7 @@ from mirtool.ir.module import GlobalVariable
 from mirtool.ir.types import Type, integer
 from mirtool.sim import addresses
 from mirtool.sim.cells import Cells, bytes_of
-from mirtool.sim.inputs import Recipe
+from mirtool.sim.inputs import LIMITS, Recipe
 from mirtool.sim.memory import Filler, Image
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits
@@ -24,6 +24,16 @@ from mirtool.targets.launch import Field, LaunchBounds
 
 _SHAPES = [(64, 1, 1), (128, 1, 1), (64, 1, 1), (256, 1, 1), (16, 4, 1), (64, 1, 1), (8, 4, 4), (37, 1, 1)]
 _LARGE_SHAPES = [(1024, 1, 1), (32, 32, 1), (256, 1, 1), (3, 5, 7), (512, 1, 1)]
+_FIXED = {
+    "dimensions": 3,
+    "amdgcn.dispatch.id": 7,
+    "amdgcn.dispatch.ptr": addresses.DISPATCH_PACKET,
+    "amdgcn.queue.ptr": addresses.QUEUE,
+    "amdgcn.kernarg.segment.ptr": addresses.KERNEL_SEGMENT,
+    "local.aperture": addresses.LOCAL >> 32,
+    "private.aperture": addresses.PRIVATE >> 32,
+    "return.address": addresses.CODE - 4,
+}
 _LANE_SPACING = {"local": 0x400, "private": 0}
 
 
@@ -125,20 +135,16 @@ class Launch:
                 "workgroup.count": groups,
                 "grid.size": groups * size,
             }[name]
-        segment = self.target.kernel_segment() if content.endswith("implicitarg.ptr") else None
-        return {
-            "dimensions": 3,
-            "wave.size": self.wave_size,
-            "amdgcn.wave.id": wave,
-            "amdgcn.dispatch.id": 7,
-            "amdgcn.dispatch.ptr": addresses.DISPATCH_PACKET,
-            "amdgcn.queue.ptr": addresses.QUEUE,
-            "amdgcn.kernarg.segment.ptr": addresses.KERNEL_SEGMENT,
-            "amdgcn.implicitarg.ptr": addresses.KERNEL_SEGMENT + (segment.implicit_offset if segment else 0),
-            "local.aperture": addresses.LOCAL >> 32,
-            "private.aperture": addresses.PRIVATE >> 32,
-            "return.address": addresses.CODE - 4,
-        }.get(content, 0)
+        if content == "amdgcn.implicitarg.ptr":
+            segment = self.target.kernel_segment()
+            return addresses.KERNEL_SEGMENT + (segment.implicit_offset if segment else 0)
+        return (
+            self.wave_size
+            if content == "wave.size"
+            else wave
+            if content == "amdgcn.wave.id"
+            else _FIXED.get(content, 0)
+        )
 
     def special_value(self, content: str, wave: int, width: int) -> Bits:
         key = content, wave, width
@@ -160,7 +166,7 @@ class Launch:
                     self.image.write(base + offset, self.special(content, 0).to_bytes(size, "little"))
 
         if fields:
-            self.image.write_late(base, base + (1 << 24), write)
+            self.image.write_late(base + min(fields)[0], base + sum(max(fields)[:2]), write)
 
     # Arguments and registers
 
@@ -205,15 +211,21 @@ class Launch:
         """For memory that is first read as `count` scalars of this type."""
         width = self.target.layout.width(type)
         size, recipe = -(-width // 8), self.recipe
+        # One number is drawn far faster than an array of one. But the limits are what all lanes share.
+        is_plain = recipe.flavour("memory") not in LIMITS
 
         def fill(starts: Lanes) -> Cells:
-            places = (starts[:, None] + np.arange(count, dtype=np.uint64) * size).ravel()
-            noise = recipe.noise("memory", places)
+            places = (
+                starts if count == 1 else (starts[:, None] + np.arange(count, dtype=np.uint64) * size).ravel()
+            )
+            noise = recipe.noise("memory", places.item() if len(places) == 1 and is_plain else places)
             if type.kind == "pointer":
                 numbers = recipe.loaded_pointer(self.target.segments.get(type.address_space), width, noise)
             else:
                 numbers = recipe.number("memory", type, width, noise)
             numbers = lanes.as_array(numbers, len(places), width)
+            if size <= 8:
+                return bytes_of(numbers, size).reshape(len(starts), count * size)
             parts = [
                 bytes_of(lanes.stored_for(numbers >> 8 * low & ones(64), 64), min(size - low, 8))
                 for low in range(0, size, 8)

@@ -17,7 +17,7 @@ from mirtool.sim.addresses import Span
 from mirtool.sim.cells import Cells, Codec
 from mirtool.sim.program import Unsupported
 from mirtool.sim.values.bits import Bits
-from mirtool.sim.values.lanes import Flags, Lanes, as_array, lane_numbers, largest, numbers_in, where
+from mirtool.sim.values.lanes import Flags, Lanes, as_array, lane_numbers, numbers_in, where
 
 Indices = Any  # Where some bytes are in the flat array, with a row for each lane.
 Filler = Callable[[Lanes], Cells]  # From addresses to the bytes that start there.
@@ -52,6 +52,11 @@ def _few_in_lines(starts: bytes, size: int) -> tuple[list[int], Indices]:
     return _in_lines(np.frombuffer(starts, np.uint64), size)
 
 
+@lru_cache(maxsize=1024)
+def _as_cells(data: bytes) -> Any:
+    return np.frombuffer(data, np.uint8) + np.uint16(256)
+
+
 class Image:
     """A byte gets its content when it is first read, from a filler that knows what type the reader
     expects."""
@@ -73,21 +78,26 @@ class Image:
 
     def locate(self, starts: Lanes, size: int) -> Indices:
         """`starts` is an array."""
-        key = (starts.tobytes(), size)
+        key = starts.tobytes(), size
         if (indices := self._located.get(key)) is None:
             lines, offsets = _few_in_lines(*key) if size <= _LINE else _in_lines(starts, size)
-            for start, end, write in self._late:
-                if start >> _LINE_BITS <= lines[0] <= end >> _LINE_BITS:
-                    write(int(starts.min()) if len(starts) > 1 else starts.item(), largest(starts) + size)
-            places = np.fromiter(map(self._lines.__getitem__, lines), np.int64, len(lines))
-            self.size = len(self._lines) << _LINE_BITS
-            indices = self._located[key] = places.reshape(len(starts), -1) + offsets
+            if len(lines) == 1:
+                indices = offsets + self._lines[lines[0]]
+            else:
+                places = np.fromiter(map(self._lines.__getitem__, lines), np.int64, len(lines))
+                indices = places.reshape(len(starts), -1) + offsets
+            self._located[key], self.size = indices, len(self._lines) << _LINE_BITS
         return indices
 
     def write_late(self, start: int, end: int, write: Callable[[int, int], None]) -> None:
-        """`write` gets the range of each access that starts in this one, before that is made."""
+        """`write` gets the range of each load that reaches into this one, before that is made."""
         self._late.append((start, end, write))
-        self._located.clear()
+
+    def prepare(self, low: int, high: int) -> None:
+        """For a load from this range."""
+        for start, end, write in self._late:
+            if start < high and low < end:
+                write(low, high)
 
     def discard(self) -> None:
         """Cut its reference cycles."""
@@ -102,14 +112,15 @@ class Image:
             size = min(len(data), _LINE - address % _LINE)
             start = self._lines[address >> _LINE_BITS] + address % _LINE
             self.size = len(self._lines) << _LINE_BITS
-            self.cells[start : start + size] = [256 + byte for byte in data[:size]]
+            self.cells[start : start + size] = _as_cells(data[:size])
             address, data = address + size, data[size:]
 
     def read(self, indices: Indices, fill: Callable[[], Cells]) -> Cells:
-        cells = self.cells[indices]
-        if np.count_nonzero(cells) < cells.size:
-            self.cells[indices] = np.where(cells, cells, fill() + 256)
-            cells = self.cells[indices]  # Where lanes overlap, one of them has won.
+        known = self.cells
+        cells = known[indices]
+        if (count := np.count_nonzero(cells)) < cells.size:
+            known[indices] = np.where(cells, cells, fill() + 256) if count else fill() + 256
+            cells = known[indices]  # Where lanes overlap, one of them has won.
         return cells & _BYTE
 
 
@@ -217,6 +228,7 @@ class Memory:
         """For all lanes. A cell is 0 where this side has written nothing. They may be left out if all are."""
         if self._waiting:
             self._settle(footprint.low, footprint.high)
+        self.image.prepare(footprint.low, footprint.high)
         indices = self.image.locate(footprint.starts, footprint.size)
         self._check_size()
         return indices, self._flat()[indices] if len(self._cells) else None

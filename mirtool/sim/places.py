@@ -56,7 +56,8 @@ class Register(Place):
     def read(self, wave: Wave) -> Bits:
         if self.cell:
             return wave.registers.get(self.cell) or self._cell(wave, self.cell, self.widths[0])
-        return remembered(_joined, *self.read_all(wave))  # type: ignore[no-any-return]
+        call = _joined, *map(wave.registers.get, self.keys)
+        return memo.results.get(call) or remembered(_joined, *self.read_all(wave))  # type: ignore[no-any-return]
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
         if self.cell and len(scalars) == 1:

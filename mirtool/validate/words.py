@@ -4,75 +4,79 @@ The back end merges, splits and reorders stores. So each is cut into words of up
 have the same words, and those that may overlap come in the same order, then they leave the same in memory.
 """
 
-import sys
 from collections.abc import Sequence
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+
+import numpy as np
 
 from mirtool.sim.memory import Access, Footprint
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, reshape
-from mirtool.sim.values.memo import remembered
+from mirtool.sim.values.memo import remembered, shared
+from mirtool.validate.differences import wrong_bits
 
-
-class _Place(NamedTuple):
-    first: int  # The address of its first lane.
-    varying: int  # The bits in which the address of any of its bytes may differ from that.
-    first_thread: int
-    mask: int
-    addresses: bytes
-    size: int
-
-
-_Word = tuple[_Place, bytes]  # With what its lanes write.
+# Where a word is: the address of its first lane, the bits in which that of any of its bytes may differ from
+# that, its lanes, its size, its wave's first thread, and how far each lane is from the first.
+_Place = tuple[int, int, int, int, int, bytes]
 
 
 def have_same_words(expected: Sequence[Access], actual: Sequence[Access]) -> bool:
     """If not, they may still leave the same."""
-    old, new = _words(expected), _words(actual)
-    if old is None or new is None or len(old) != len(new):
+    old, new = _last_words(expected), _last_words(actual)
+    if old is None or new is None or old.keys() != new.keys():
         return False
-    if old == new:
-        return True
-    # Two words cannot overlap if their addresses differ in a bit that varies within no word.
-    fixed = ~reduce(or_, [place.varying for place, _ in old])
-    for side in (old, new):
-        side.sort(key=lambda word: word[0].first & fixed)
-    return old == new
+    if [*old] != [*new]:
+        # Two words cannot overlap if their addresses differ in a bit that varies within no word.
+        fixed = ~reduce(or_, [place[1] for place in old])
+        if sorted(old, key=lambda place: place[0] & fixed) != sorted(new, key=lambda place: place[0] & fixed):
+            return False
+    return not any(
+        word is not (other := new[place]) and remembered(_wrong_lanes, word, other) & place[2]
+        for place, word in old.items()
+    )
 
 
-def _words(stores: Sequence[Access]) -> list[_Word] | None:
-    """None if a store is a bulk move, or has a bit with a mark."""
-    words: list[_Word] = []
-    for store in stores:
-        own = isinstance(store.content, tuple) and remembered(_cut, store.footprint, *store.content)
-        if not own:
+def _wrong_lanes(expected: Bits, actual: Bits) -> int:
+    is_marked = expected.shadow or actual.shadow
+    return lanes.mask_of(
+        wrong_bits(expected, actual)[1] != 0 if is_marked else expected.data != actual.data, 64
+    )
+
+
+def _last_words(stores: Sequence[Access]) -> dict[_Place, Bits] | None:
+    """The latest first, without those that are overwritten whole. None if a store is a bulk move."""
+    words: dict[_Place, Bits] = {}
+    for store in reversed(stores):
+        content = store.content
+        if not isinstance(content, tuple):
             return None
-        words += own
+        if len(content) > 1 or content[0].width > 32:
+            content = remembered(_cut, *content)
+        for place, word in zip(remembered(_places, store.footprint), content, strict=True):
+            words.setdefault(place, word)
     return words
 
 
-def _cut(footprint: Footprint, *scalars: Bits) -> list[_Word]:
-    size, mask, words = footprint.size, footprint.mask, []
-    parts: Sequence[Bits] = scalars
-    if len(scalars) != -(-size // 4) or any(x.width != 32 for x in scalars[:-1]):
-        parts = reshape(scalars, [min(32, 8 * (size - low)) for low in range(0, size, 4)])
-    for k, part in enumerate(parts):
-        if part.shadow and lanes.mask_of(part.doubt != 0, 64) & mask:
-            return []
-        data = part.data
-        written = (
-            data.to_bytes(8, sys.byteorder) * mask.bit_count()
-            if type(data) is int
-            else footprint.rows(data).tobytes()
-        )
-        words.append((remembered(_place, footprint, 4 * k, part.width // 8), written))
-    return words
+def _cut(*scalars: Bits) -> Sequence[Bits]:
+    widths = [scalar.width for scalar in scalars]
+    wanted = [min(32, sum(widths) - low) for low in range(0, sum(widths), 32)]
+    return scalars if widths == wanted else [*map(shared, reshape(scalars, wanted))]
 
 
-def _place(footprint: Footprint, offset: int, size: int) -> _Place:
-    starts = footprint.rows(footprint.starts) + offset
-    first = int(starts[0])
-    varying = reduce(or_, (starts ^ first | starts + (size - 1) ^ first).tolist(), 3)
-    return _Place(first, varying, footprint.first_thread, footprint.mask, starts.tobytes(), size)
+def _places(footprint: Footprint) -> list[_Place]:
+    start, varying, distances = remembered(_spread, footprint.key[2])
+    places = []
+    for offset in range(0, footprint.size, 4):
+        first, size = start + offset, min(4, footprint.size - offset)
+        last = first + size - 1
+        # A carry into the bits that tell lanes apart could go anywhere.
+        carries = varying and start ^ last >= varying & -varying
+        own = -1 if carries else varying | first ^ last | 3
+        places.append((first, own, footprint.mask, size, footprint.first_thread, distances))
+    return places
+
+
+def _spread(starts: bytes) -> tuple[int, int, bytes]:
+    each = np.frombuffer(starts, np.uint64)
+    return each.item(0), int(np.bitwise_or.reduce(each ^ each[0])), (each - each[0]).tobytes()

@@ -21,6 +21,8 @@ Form = tuple[Segment, list[Address], list[Place]]  # Where it goes, and the oper
 
 
 def _sum(places: Sequence[Place], offset: int, width: int) -> Address:
+    if len(places) == 1 and not offset and places[0].width == width:
+        return places[0].read
     return lambda wave: remembered(_total, offset, width, *[place.read(wave) for place in places])
 
 
@@ -193,7 +195,7 @@ def _load(
     widths = result.widths if bits == result.width else [min(bits, 32)] * max(bits // 32, 1)
     parts = [part for address in addresses for part in access.load(wave, address(wave), widths, rules)]
     if bits * len(addresses) >= result.width:
-        return reshape(parts, result.widths)
+        return parts if len(addresses) == 1 and bits == result.width else reshape(parts, result.widths)
     loaded = concatenate(parts)
     extended = (loaded.sext if kind.is_signed else loaded.zext)(16 if kind.half else result.width)
     if extended.width == result.width:
