@@ -1,13 +1,12 @@
 """A wave's loads and stores: from values to memory and back, with the records that go with them."""
 
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from mirtool.ir.types import OPAQUE, Type
-from mirtool.sim.cells import UNDEFINED, Cells, whole_bytes
+from mirtool.sim.cells import UNDEFINED, Cells, of_bytes, whole_bytes
 from mirtool.sim.launch import Launch
 from mirtool.sim.location import Location
 from mirtool.sim.memory import Access, Content, Footprint, Indices
@@ -15,8 +14,6 @@ from mirtool.sim.values import lanes, memo
 from mirtool.sim.values.bits import Bits, gathered
 from mirtool.sim.wave import Wave
 from mirtool.targets.launch import Segment
-
-_width_of = attrgetter("width")
 
 
 class Rules(NamedTuple):
@@ -65,9 +62,13 @@ def read(wave: Wave, location: Location, scalar: Type = OPAQUE) -> Cells:
         if isinstance(is_own, np.ndarray):
             first = np.where(is_own[:, None], _garbage(wave, indices), first)
         cells = np.where(cells, cells, first) if count else first
-    if location.shared and (wave.setting.is_reference or not wave.setting.is_machine):
-        memory.accesses.append(_access(wave, location.shared, None))
+    _record_load(wave, location)
     return cells
+
+
+def _record_load(wave: Wave, location: Location) -> None:
+    if location.shared and (wave.setting.is_reference or not wave.setting.is_machine):
+        wave.run.memory.accesses.append(_access(wave, location.shared, None))
 
 
 def _filled(launch: Launch, footprint: Footprint, scalar: Type) -> Cells:
@@ -110,12 +111,16 @@ def load(wave: Wave, pointer: Bits, widths: Sequence[int], rules: Rules) -> list
     location = locate(wave, pointer, size, rules)
     if rules.is_ordered:
         observe(wave, location, "load", "", [Bits(8 * size, 0)], rules.ordering)
-    return wave.run.memory.codec.decode(read(wave, location, rules.scalar), widths)
+    memory, footprint = wave.run.memory, location.touched
+    if footprint.high - footprint.low == size and (data := memory.image.given(footprint.low, footprint.high)):
+        _record_load(wave, location)  # Such as a kernel's argument, which takes no arrays to find.
+        return [*memo.remembered(of_bytes, data, *widths)]
+    return memory.codec.decode(read(wave, location, rules.scalar), widths)
 
 
 def store(wave: Wave, pointer: Bits, scalars: Sequence[Bits], rules: Rules) -> None:
     if wave.exec:
-        width = sum(map(_width_of, scalars))
+        width = scalars[0].width if len(scalars) == 1 else sum([scalar.width for scalar in scalars])
         if width % 8:
             scalars = whole_bytes(scalars, lambda rest: Bits(rest, 0, wave.garbage(rest, True).shadow))
         location = locate(wave, pointer, -(-width // 8), rules)

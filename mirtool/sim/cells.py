@@ -84,6 +84,10 @@ def _decode_plain(data: bytes, rows: int, *widths: int) -> list[Bits]:
     return [] if np.count_nonzero(cells & _MARKS) else [*map(shared, _PLAIN._decode(cells, widths))]
 
 
+def of_bytes(data: bytes, *widths: int) -> list[Bits]:
+    return [*map(shared, reshape([Bits(8 * len(data), int.from_bytes(data, "little"))], widths))]
+
+
 _SHIFTS = np.arange(0, 64, 8, dtype=np.uint64)
 
 

@@ -40,8 +40,9 @@ class Location:
                 self.is_own = self.is_own | span.within(LOCAL, LOCAL + addresses.LOCAL_VARIABLES_END)
         if not setting.is_machine:
             self._check_bounds(segment, objects)
-        self.is_constant = (
-            setting.is_reference and objects and objects.is_constant(lanes.at(span.each, lanes.lowest(mask)))
+        self.is_constant = setting.is_reference and (
+            addresses.DISPATCH_PACKET <= span.low <= span.high < addresses.VARIABLES
+            or (objects and objects.is_constant(lanes.at(span.each, lanes.lowest(mask))))
         )
         self.touched = self._footprint(mask)
         self.shared = self._without(self._is_private)  # What another thread could see.
@@ -52,8 +53,10 @@ class Location:
         return Footprint(self._span, self._size, self._is_private, setting.first_thread, mask, setting.lanes)
 
     def _without(self, flags: Flags) -> Footprint | None:
-        mask = self._mask if flags is False else self._mask & ~lanes.mask_of(flags, self._setting.lanes)
-        return None if not mask else self.touched if mask == self._mask else self._footprint(mask)
+        if type(flags) is bool:
+            return None if flags or not self._mask else self.touched
+        mask = self._mask & ~lanes.mask_of(flags, self._setting.lanes)
+        return self._footprint(mask) if mask else None
 
     def _forbid(self, flags: Flags, reason: str) -> None:
         if culprits := lanes.mask_of(flags, self._setting.lanes) & self._mask:

@@ -52,11 +52,6 @@ def _few_in_lines(starts: bytes, size: int) -> tuple[list[int], Indices]:
     return _in_lines(np.frombuffer(starts, np.uint64), size)
 
 
-@lru_cache(maxsize=1024)
-def _as_cells(data: bytes) -> Any:
-    return np.frombuffer(data, np.uint8) + np.uint16(256)
-
-
 class Image:
     """A byte gets its content when it is first read, from a filler that knows what type the reader
     expects."""
@@ -65,6 +60,8 @@ class Image:
         self._lines = defaultdict[int, int](count(0, _LINE).__next__)  # Where each starts in the array.
         self._located: dict[tuple[bytes, int], Indices] = {}
         self._late: list[tuple[int, int, Callable[[int, int], None]]] = []
+        self._given: dict[int, int] = {}  # The bytes that are not made up, by address.
+        self._unplaced: dict[int, bytes] = {}  # The same, as far as they are not yet among the cells.
         self._cells = np.zeros(0, np.uint16)
         self.size = 0
         self.codec = Codec()
@@ -98,6 +95,10 @@ class Image:
         for start, end, write in self._late:
             if start < high and low < end:
                 write(low, high)
+        for start in [start for start, data in self._unplaced.items() if low - len(data) < start < high]:
+            data = self._unplaced.pop(start)
+            indices = self.locate(as_array(start, 1), len(data))
+            self.cells[indices] = np.frombuffer(data, np.uint8) + np.uint16(256)
 
     def discard(self) -> None:
         """Cut its reference cycles."""
@@ -108,12 +109,16 @@ class Image:
         return lines[indices >> _LINE_BITS] << _LINE_BITS | indices.astype(np.uint64) & _LINE - 1
 
     def write(self, address: int, data: bytes) -> None:
-        while data:
-            size = min(len(data), _LINE - address % _LINE)
-            start = self._lines[address >> _LINE_BITS] + address % _LINE
-            self.size = len(self._lines) << _LINE_BITS
-            self.cells[start : start + size] = _as_cells(data[:size])
-            address, data = address + size, data[size:]
+        """What the runtime or the loader puts there. It is constant."""
+        self._given.update(enumerate(data, address))
+        self._unplaced[address] = data
+
+    def given(self, low: int, high: int) -> bytes | None:
+        """The bytes of this range, if all have been written."""
+        if low not in self._given:
+            return None
+        data: list[Any] = [*map(self._given.get, range(low, high))]
+        return None if None in data else bytes(data)
 
     def read(self, indices: Indices, fill: Callable[[], Cells]) -> Cells:
         known = self.cells

@@ -70,7 +70,7 @@ class EventComparison:
         for wave, events in self._expected.events.items():
             sides = [[*filter(self._counts, each)] for each in (events, self._actual.events.get(wave, []))]
             masks = {event.lanes for side in sides for event in side}
-            for group in _groups(masks, lanes.ones(self._size) & only):
+            for group in _groups(masks, lanes.ones(self._size) & only) if masks else ():
                 self._wave, self._group = wave, group
                 old, new = ([event for event in side if event.lanes & self._group] for side in sides)
                 found.append(self._of_group(old, new))

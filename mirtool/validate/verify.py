@@ -272,23 +272,20 @@ class Verifier:
         events = [event for each in expected.events.values() for event in each]
         result.agreed += 1
         self._count_lanes(expected)
-        result.events += sum(
-            event.lanes.bit_count()
-            for event in events
-            if event.kind not in self._erased and event.kind != "store"
-        )
         ordered = {event.instruction for event in events if event.kind == "atomic"}
         result.events += sum(
-            store.footprint.mask.bit_count()
-            for store in expected.memory.results
-            if store.instruction not in ordered
+            [
+                store.footprint.mask.bit_count()
+                for store in expected.memory.results
+                if store.instruction not in ordered
+            ]
         )
-        result.events += sum(
-            event.lanes.bit_count() for event in events if event.kind == "store" and event.address is None
-        )
-        kinds = {event.kind for event in events} | {
-            "ordering" for event in events if event.ordering and event.kind != "unknown"
-        }
+        kinds: set[str] = {event.kind for event in events}
+        for event in events:
+            is_counted = event.address is None if event.kind == "store" else event.kind not in self._erased
+            result.events += is_counted * event.lanes.bit_count()
+            if event.ordering and event.kind != "unknown":
+                kinds.add("ordering")
         result.not_compared = sorted({*result.not_compared, *(kinds & self._erased)})
         result.made_up += [
             instruction for instruction in expected.made_up if instruction not in result.made_up

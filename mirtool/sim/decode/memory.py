@@ -16,6 +16,7 @@ from mirtool.sim.decode.site import Site, handles
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import formats, lanes
 from mirtool.sim.values.bits import Bits, concatenate, reshape, select
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 from mirtool.targets.launch import Segment
 
@@ -84,6 +85,10 @@ def fields_of(type: Type, layout: DataLayout, offset: int = 0) -> list[tuple[int
     ]
 
 
+def _field_address(to_address: Callable[[Bits], Bits], offset: int, pointer: Bits) -> Bits:
+    return to_address(offset_by(pointer, Bits(32 if pointer.width > 64 else pointer.width, offset)))
+
+
 def _pieces(
     site: Site, pointer: Place, value: Place
 ) -> list[tuple[Callable[[Bits], Bits], list[int], Rules]]:
@@ -91,9 +96,7 @@ def _pieces(
     pieces = []
     for offset, type in fields_of(value.type, site.layout):
         rules = rules_for(site, segment, type.scalar)
-        moved = partial(
-            lambda offset, p: to_address(offset_by(p, Bits(32 if p.width > 64 else p.width, offset))), offset
-        )
+        moved = partial(remembered, _field_address, to_address, offset)
         widths = site.places.constants.widths(type)
         pieces.append(
             (moved if offset else to_address, widths, rules._replace(alignment=1) if offset else rules)

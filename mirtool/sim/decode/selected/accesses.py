@@ -11,7 +11,7 @@ from mirtool.sim.decode.site import Site
 from mirtool.sim.program import Action, Place
 from mirtool.sim.values import formats
 from mirtool.sim.values.bits import Bits, concatenate, reshape
-from mirtool.sim.values.memo import remembered
+from mirtool.sim.values.memo import remembered, shared
 from mirtool.sim.wave import Wave
 from mirtool.targets.description import Access
 from mirtool.targets.launch import Segment
@@ -23,6 +23,9 @@ Form = tuple[Segment, list[Address], list[Place]]  # Where it goes, and the oper
 def _sum(places: Sequence[Place], offset: int, width: int) -> Address:
     if len(places) == 1 and not offset and places[0].width == width:
         return places[0].read
+    if not places:
+        constant = shared(_total(offset, width))
+        return lambda _: constant
     return lambda wave: remembered(_total, offset, width, *[place.read(wave) for place in places])
 
 
@@ -88,6 +91,10 @@ def _is_on_stack(site: Site, resource: Place) -> bool:
     )
 
 
+def _on_stack(own: Bits, common: Bits, shift: int) -> Bits:
+    return own + (common.zext(32) >> Bits(32, shift))
+
+
 def _buffer(site: Site, kind: Access) -> Form:
     count, modes = _data_count(kind, False), kind.modes
     has_vector = "OFFSET" not in modes
@@ -98,17 +105,10 @@ def _buffer(site: Site, kind: Access) -> Form:
     offset, data = site.number(count + has_vector + 2), site.inputs[:count]
     if _is_on_stack(site, resource):
         # The scalar offset counts the bytes of the whole wave.
-        shift, rest = Bits(32, site.decoder.wave_size.bit_length() - 1), _sum(vector, offset, 32)
+        shift, rest = site.decoder.wave_size.bit_length() - 1, _sum(vector, offset, 32)
         is_index = isinstance(site.instruction.decode(site.explicit[count + has_vector + 1]), FrameIndex)
-        return (
-            "private",
-            [
-                lambda wave: (
-                    rest(wave) + (scalar.read(wave).zext(32) >> shift.of(0 if is_index else shift.data))
-                )
-            ],
-            data,
-        )
+        scale = 0 if is_index else shift
+        return "private", [lambda wave: remembered(_on_stack, rest(wave), scalar.read(wave), scale)], data
 
     def address(wave: Wave) -> Bits:
         own, common = vector[0].read(wave) if vector else Bits(32, 0), _sum([scalar], offset, 32)(wave)
@@ -173,13 +173,16 @@ def target_access(site: Site) -> Action:
     if kind.operation != "store":
         return _update(site, kind, addresses[0], data, bits, rules)
 
+    if len(data) == 1 and value.width == bits:
+        return lambda wave: access.store(wave, addresses[0](wave), value.read_all(wave), rules)
+
     def store(wave: Wave) -> None:
         for address, place in zip(addresses, data, strict=True):
-            whole = place.read_all(wave)
+            low = 16 * (kind.half == "hi" and place.width > 16)
             stored = (
-                whole
+                place.read_all(wave)
                 if place.width == bits
-                else [concatenate(whole).field(16 * (kind.half == "hi" and place.width > 16), bits)]
+                else [remembered(Bits.field, place.read(wave), low, bits)]
             )
             access.store(wave, address(wave), stored, rules)
 
