@@ -13,9 +13,10 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
-from lark import Token
 from lark.exceptions import UnexpectedCharacters, UnexpectedToken
+from lark.lexer import Token
 
+from mirtool.cache import long_pattern
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import MAX_NESTING, InputError, Source
 from mirtool.syntax.grammar import load_parser
@@ -61,7 +62,7 @@ class StandIns(dict[str, str]):
         # Each alternative starts with a literal character, which lets `re` skip ahead between words.
         # A number is a word after a space, unless it is a vector's length or an address space.
         numbers = (rf"{initial}(?<= .)(?<![\s,]addrspace .)[\w.+-]*+(?! *x\b|:)" for initial in "0123456789-")
-        self.pattern = re.compile(f"({'|'.join([*by_pattern, *numbers])})")
+        self.pattern = long_pattern(f"({'|'.join([*by_pattern, *numbers])})")
         self._is_number = re.compile(number).fullmatch
         self._by_initial: dict[str, list[tuple[str, str]]] = {}
         for stand_in in sorted(by_pattern.values(), key=len, reverse=True):
@@ -88,7 +89,7 @@ class ShapeReader:
 
     def __init__(self, grammar: str) -> None:
         self.parser = load_parser(grammar, self)
-        self.terminals = {terminal.name: terminal.pattern.to_regexp() for terminal in self.parser.terminals}
+        self.terminals = self.parser.terminals
         self._stand_ins = StandIns(self.stand_ins(), self.terminals["NUMBER"])
         self.word_pattern = self._stand_ins.pattern
         self._chunks: dict[str, Chunk] = {}
@@ -181,7 +182,7 @@ class ShapeReader:
         self._word_ends = [end for _, end in self._words]
         _check_nesting(text)
         try:
-            found: list[tuple[Shape, int]] = self.parser.parse(text)  # type: ignore[assignment]
+            found: list[tuple[Shape, int]] = self.parser.parse(text)
         except UnexpectedCharacters as error:
             raise Malformed(error.pos_in_stream or 0, f"unexpected character '{error.char}'") from None
         except UnexpectedToken as error:

@@ -137,7 +137,7 @@ _TYPE_SUFFIX = re.compile(r"(?>(?:(?:nx)?[va]\d++)*)(?:b?f\d+|[iu]\d+|p\d\w*|ppc
 @cache
 def llvm_flags(table: str) -> Mapping[str, str]:
     """The letters that a file in `tables/` has for each name."""
-    with open(os.path.join(os.path.dirname(__file__), "tables", f"{table}.txt"), encoding="ascii") as file:
+    with open(os.path.join(os.path.dirname(__file__), "tables", f"{table}.txt"), encoding="utf-8") as file:
         groups = (group.partition("]") for group in file.read().split("\n[")[1:])
     return {name: letters for letters, _, names in groups for name in names.split()}
 

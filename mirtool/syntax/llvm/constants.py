@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lark import Token
+from lark.lexer import Token
 
 from mirtool.ir.module import Module
 from mirtool.ir.operands import Aggregate, Constant, Expression, Global, InlineAssembly, Symbol

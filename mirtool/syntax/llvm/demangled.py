@@ -2,6 +2,8 @@
 
 import re
 
+from mirtool.cache import long_pattern
+
 _GROUP = r"\([^();\n]*+\)"
 for _ in range(8):
     _GROUP = rf"\((?>(?:[^();\n]++|{_GROUP})*)\)"
@@ -17,7 +19,7 @@ def with_quoted_names(text: str) -> str:
     """It is then valid, and has the same lines."""
     names = {
         function or variable
-        for function, variable in re.findall(rf"\n(?:{_FUNCTION}|{_VARIABLE})", f"\n{text}")
+        for function, variable in long_pattern(rf"\n(?:{_FUNCTION}|{_VARIABLE})").findall(f"\n{text}")
     }
     if not names:
         return text

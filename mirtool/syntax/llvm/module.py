@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from mirtool.cache import long_pattern
 from mirtool.ir.model import Function, Instruction
 from mirtool.ir.module import (
     Attributes,
@@ -35,7 +36,7 @@ _TYPE_AHEAD = (
     r'|%(?:[-\w$.]++|"[^"\n]*+")(?![ \t]*=))'
 )
 _SKIPPED = r'"[^"\n]*+"|;.*'
-_HEADER = re.compile(
+_HEADER = long_pattern(
     rf'(?>(?:[^@";]++|{_SKIPPED})*){_NAME}(?>(?:[^{{";]++|{_SKIPPED}|\{{(?={_TYPE_AHEAD}))*)\{{'
 )
 _BRACE = r'\{|\}|"[^"]*+"|;.*'

@@ -6,9 +6,10 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from lark import Token
 from lark.exceptions import UnexpectedToken
+from lark.lexer import Token
 
+from mirtool.cache import long_pattern
 from mirtool.ir.model import Instruction
 from mirtool.ir.operands import MemoryOperand
 from mirtool.ir.shape import OperandShape, Shape
@@ -45,7 +46,7 @@ class LlvmShapes(ConstantRules):
 
     def __init__(self) -> None:
         super().__init__("llvm")
-        self._break = re.compile(_BREAK)
+        self._break = long_pattern(_BREAK)
 
     def stand_ins(self) -> Mapping[str, str]:
         terminal = self.terminals

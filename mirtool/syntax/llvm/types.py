@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from lark import Token
+from lark.lexer import Token
 
 from mirtool.ir.shape import OperandShape
 from mirtool.ir.types import BOOLEAN, FLOATS, OPAQUE, TOKEN, VOID, Type, integer, pointer, struct, vector

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from mirtool.cache import long_pattern
 from mirtool.ir.operands import (
     Aggregate,
     Constant,
@@ -22,7 +23,7 @@ IMMEDIATE = integer(64)
 _TYPE = re.compile(r"\((?:<(?:vscale x )?(\d{1,9}) x )?([a-z]+)(\d{1,9})>?\)")
 _FLOAT_NAMES = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 _FRAME_INDEX = re.compile(r"%(fixed-)?stack\.(\d{1,9})")
-_MEMORY = re.compile(
+_MEMORY = long_pattern(
     r"""\(\s*(?P<flags>(?:[-a-z]+\s+|"[^"]*"\s+)*?)(?P<kind>load\s+store|load|store)\s+"""
     r"""(?:syncscope\((?P<scope>"[^"]*")\)\s*)?"""
     r"""(?P<ordering>(?:(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\s+)*)"""

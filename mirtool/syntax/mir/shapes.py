@@ -6,7 +6,7 @@ from copy import copy
 from functools import cache, lru_cache
 from typing import Any
 
-from lark import Token
+from lark.lexer import Token
 
 from mirtool.ir.model import Instruction
 from mirtool.ir.operands import MemoryOperand

@@ -7,6 +7,7 @@ that there is of `V_ADD_U32`, `V_ADD_U` and `V_ADD`.
 import re
 from functools import cache
 
+from mirtool.cache import long_pattern
 from mirtool.targets.amdgpu import accesses, alu, rules
 from mirtool.targets.amdgpu.formulas import FORMULAS
 from mirtool.targets.common.opcodes import MACHINE_OPCODES
@@ -145,7 +146,7 @@ _FAMILIES = {
     r"\w*_(?:BARRIER|WAVE_REDUCE|SAVEEXEC)|IMAGE_(?:GET_LOD|(?:SAMPLE|GATHER4)(?!\w*_(?:L|LZ|C?D)_))"
     r"|DS_(?:BPERMUTE|GWS|APPEND|CONSUME)|V_PERMLANE": _across_lanes(""),
 }
-_FAMILY = re.compile("|".join(f"({pattern})" for pattern in _FAMILIES))
+_FAMILY = long_pattern("|".join(f"({pattern})" for pattern in _FAMILIES))
 _TYPE = re.compile(r"(?:B|BF|F|I|U)\d+")
 # A new one may read other lanes, as `dpp` does.
 _VECTOR_ENCODING = re.compile(
