@@ -4,7 +4,8 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from mirtool.ir.source import InputError
@@ -14,9 +15,9 @@ Result = TypeVar("Result")
 
 TRIAL_SECONDS = 0.35  # This long here first. That tells what a job costs, and fills caches for all workers.
 WORTHWHILE_SECONDS = 0.5
-_CHUNK_SECONDS = 0.1
+_CHUNK_SECONDS = 1.0
 
-_job: Callable[[int], Any]
+_job: Callable[[range], Any]
 
 
 def cores() -> int:
@@ -32,20 +33,28 @@ def in_order(
         spent, left = time.monotonic() - start, len(items) - done
         is_long = done and spent >= TRIAL_SECONDS and spent / done * left >= WORTHWHILE_SECONDS
         if is_long and jobs > 1 and left > 1 and hasattr(os, "fork"):
-            chunk = max(1, min(int(_CHUNK_SECONDS * done / spent), left // (4 * jobs)))
-            yield from _forked(lambda k: elsewhere(items[k]), range(done, len(items)), min(jobs, left), chunk)
+            chunks = _chunks(done, len(items), jobs, int(_CHUNK_SECONDS * done / spent))
+            yield from _forked(lambda chunk: [elsewhere(items[k]) for k in chunk], chunks, min(jobs, left))
             return
         yield here(item)
 
 
-def _forked(job: Callable[[int], Result], numbers: range, jobs: int, chunk: int) -> Iterator[Result]:
+def _chunks(start: int, end: int, jobs: int, longest: int) -> Iterator[range]:
+    """Guided self-scheduling. Neighbours are alike, so long chunks get the most from a worker's caches. Short
+    ones let all finish together."""
+    while start < end:
+        size = max(1, min(longest, (end - start) // (3 * jobs)))
+        yield range(start, start := start + size)
+
+
+def _forked(job: Callable[[range], list[Result]], chunks: Iterable[range], jobs: int) -> Iterator[Result]:
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     gc.freeze()  # Else a worker's collector would touch, and so copy, all that it inherits.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start, (job,))
     try:
-        yield from pool.map(_run, numbers, chunksize=chunk)
+        yield from chain.from_iterable(pool.map(_run, chunks))
     except BrokenProcessPool:
         raise InputError("a worker was killed, perhaps for lack of memory", hint="try -j 1") from None
     finally:
@@ -53,7 +62,7 @@ def _forked(job: Callable[[int], Result], numbers: range, jobs: int, chunk: int)
         gc.unfreeze()
 
 
-def _start(job: Callable[[int], Any]) -> None:
+def _start(job: Callable[[range], Any]) -> None:
     """A closed pipe ends the main process with no warning. Its workers must not outlive it."""
     import multiprocessing
     import threading
@@ -69,5 +78,5 @@ def _start(job: Callable[[int], Any]) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _run(number: int) -> Any:
-    return _job(number)
+def _run(chunk: range) -> Any:
+    return _job(chunk)

@@ -1,31 +1,31 @@
 """Load a grammar, from the user's cache folder if it is there.
 
 Lark's own cache rebuilds each entry of the parser's table in Python, which is a quarter of our start-up. So
-its lexer and its parser are pickled whole, but for the transformer. Those two need few of Lark's modules.
+the parser is pickled whole, but for its transformer. It then needs few of Lark's modules.
 """
 
 import os
-import re
 import sys
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import lark
-from lark.lexer import BasicLexer, LexerThread
+from lark.grammar import NonTerminal, Rule
 from lark.parsers.lalr_analysis import Reduce, Shift
-from lark.parsers.lalr_parser import LALR_Parser
 
 from mirtool.cache import cached
+from mirtool.syntax import lexer
+from mirtool.syntax.lexer import Lexer
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 class Parser(NamedTuple):
-    lexer: BasicLexer
-    lalr: LALR_Parser
-    terminals: dict[str, str]  # The pattern of each.
+    lexer: Lexer
+    lalr: Any
 
     def parse(self, text: str) -> Any:
-        return self.lalr.parse(LexerThread.from_text(self.lexer, text), "start")  # type: ignore[no-untyped-call]
+        return self.lalr.parse(SimpleNamespace(lex=lambda _: self.lexer.tokens(text)), "start")
 
 
 def grammar_path(name: str) -> str:
@@ -36,9 +36,9 @@ def grammar_path(name: str) -> str:
 
 def load_parser(name: str, transformer: Any) -> Parser:
     # Lark's first file has its version. To ask for that would import all the rest: see `__main__`.
-    grammar, version = _text_of(grammar_path(name)), _text_of(lark.__file__)
-    inputs = f"{grammar}{version}{dir(type(transformer))}"
-    return cached(name, inputs, lambda: _built(grammar, transformer), [transformer, re, Shift, Reduce])
+    grammar, *others = map(_text_of, (grammar_path(name), lark.__file__, __file__, lexer.__file__))
+    inputs = "".join([grammar, *others, *dir(type(transformer))])
+    return cached(name, inputs, lambda: _built(grammar, transformer), [transformer, Shift, Reduce])
 
 
 def _text_of(path: str) -> str:
@@ -48,16 +48,31 @@ def _text_of(path: str) -> str:
 
 def _built(grammar: str, transformer: Any) -> Parser:
     whole = lark.Lark(grammar, parser="lalr", lexer="basic", transformer=transformer)
-    terminals = {terminal.name: terminal.pattern.to_regexp() for terminal in whole.terminals}
-    parser = Parser(whole.parser.lexer, whole.parser.parser, terminals)
-    _ = parser.lexer.scanner  # It compiles the terminals.
-    _share_equal_parts(parser.lalr.parser.parse_table.states)
-    return parser
+    _slim(whole.parser.parser)
+    return Parser(Lexer(whole), whole.parser.parser)
 
 
-def _share_equal_parts(table: dict[Any, dict[str, Any]]) -> None:
-    """That halves the time that the pickle takes to load."""
+class _Reduction:
+    """All that the parser asks of a rule. Lark's own rules are hashed and compared in Python."""
+
+    __slots__ = ("expansion", "origin")
+
+    def __init__(self, rule: Rule) -> None:
+        self.origin = NonTerminal(sys.intern(str(rule.origin.name)))
+        self.expansion = (None,) * len(rule.expansion)
+
+
+def _slim(lalr: Any) -> None:
+    """Whatever is equal in its table becomes one object, so that its pickle loads in a third of the time."""
+    table, callbacks = lalr.parser.parse_table.states, lalr.parser.callbacks
+    rules = {rule: _Reduction(rule) for rule in callbacks if isinstance(rule, Rule)}
+    for rule, reduction in rules.items():
+        callbacks[reduction] = callbacks.pop(rule)
     known: dict[Any, Any] = {}
     for state, actions in table.items():
-        row = {sys.intern(str(token)): known.setdefault(action, action) for token, action in actions.items()}
+        row = {
+            sys.intern(str(token)): known.setdefault((kind, goal), (kind, rules.get(goal, goal)))
+            for token, (kind, goal) in actions.items()
+        }
         table[state] = known.setdefault(tuple(row.items()), row)
+    del lalr.parser_conf

@@ -10,30 +10,22 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from typing import NamedTuple
 
-from lark.exceptions import UnexpectedCharacters, UnexpectedToken
-from lark.lexer import Token
+from lark.exceptions import UnexpectedToken
 
 from mirtool.cache import long_pattern
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import MAX_NESTING, InputError, Source
 from mirtool.syntax.grammar import load_parser
+from mirtool.syntax.lexer import Malformed, Token
 
 _MAX_REMEMBERED = 50_000
 _LARGE = 1 << 21  # In a smaller file, too few statements recur to pay for their memory.
 _APART = "\n\x01\n"  # No word reaches across this, unless a string is left open.
 _MAX_WRAPPED_LINES = 32
 _OPENING, _CLOSING = "([{<", ")]}>"
-
-
-class Malformed(Exception):
-    """A syntax error at an offset into the text being parsed."""
-
-    def __init__(self, offset: int, message: str) -> None:
-        self.offset = offset
-        self.message = message
 
 
 class Unfinished(Malformed):
@@ -89,7 +81,7 @@ class ShapeReader:
 
     def __init__(self, grammar: str) -> None:
         self.parser = load_parser(grammar, self)
-        self.terminals = self.parser.terminals
+        self.terminals = self.parser.lexer.terminals
         self._stand_ins = StandIns(self.stand_ins(), self.terminals["NUMBER"])
         self.word_pattern = self._stand_ins.pattern
         self._chunks: dict[str, Chunk] = {}
@@ -135,7 +127,7 @@ class ShapeReader:
             self._stand_ins.clear()
             self._chunks.clear()
         known, chunks, taken = self._pieces if remembers else {}, self._chunks, 0
-        if new := [piece for piece in pieces if piece not in known] if known else pieces:
+        if new := [*filterfalse(known.__contains__, pieces)] if known else pieces:
             body, words = self.mask("\n" + _APART.join(new))
             masked = body[1:].split(_APART)
             with suppress(Malformed):
@@ -183,8 +175,6 @@ class ShapeReader:
         _check_nesting(text)
         try:
             found: list[tuple[Shape, int]] = self.parser.parse(text)
-        except UnexpectedCharacters as error:
-            raise Malformed(error.pos_in_stream or 0, f"unexpected character '{error.char}'") from None
         except UnexpectedToken as error:
             raise self.describe(error) from None
         ends = [start for _, start in found[1:]] + [len(text)]
@@ -202,7 +192,7 @@ class ShapeReader:
 
     def slot(self, token: Token) -> int:
         """The first word that ends inside or after `token`."""
-        return bisect_right(self._word_ends, token.start_pos or 0)
+        return bisect_right(self._word_ends, token.start_pos)
 
     def template(self, start: int, end: int) -> str:
         """A stretch of the chunk on one line, without its comments."""

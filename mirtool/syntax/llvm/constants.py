@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lark.lexer import Token
-
 from mirtool.ir.module import Module
 from mirtool.ir.operands import Aggregate, Constant, Expression, Global, InlineAssembly, Symbol
 from mirtool.ir.shape import ConstantDecoder, OperandShape, Words
 from mirtool.ir.source import unquote
 from mirtool.ir.types import OPAQUE, Type, integer
+from mirtool.syntax.lexer import Token
 from mirtool.syntax.literals import literal
 from mirtool.syntax.llvm.types import TypeRules, pointee
 
@@ -62,7 +61,7 @@ class ConstantRules(TypeRules):
             return OperandShape(
                 "constant", self.template(part.start, part.end), type=type, decode=part.decode
             )
-        template = self.template(part.start_pos or 0, part.end_pos or 0)
+        template = self.template(part.start_pos, part.end_pos)
         if part.type == "GLOBAL":
             slot = self.slot(part)
 
@@ -123,9 +122,7 @@ class ConstantRules(TypeRules):
             listed = filter(None, unquote(words[constraints]).split(","))
             return InlineAssembly(unquote(words[text]), tuple(listed), flags)
 
-        return OperandShape(
-            "constant", self.template(parts[0].start_pos or 0, parts[-1].end_pos or 0), decode=decode
-        )
+        return OperandShape("constant", self.template(parts[0].start_pos, parts[-1].end_pos), decode=decode)
 
     def metadata_argument(self, parts: list[Any]) -> OperandShape:
         # A value wrapped in metadata is described, not read.

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any
 
 from lark.exceptions import UnexpectedToken
-from lark.lexer import Token
 
 from mirtool.cache import long_pattern
 from mirtool.ir.model import Instruction
@@ -15,9 +14,9 @@ from mirtool.ir.operands import MemoryOperand
 from mirtool.ir.shape import OperandShape, Shape
 from mirtool.ir.source import unquote
 from mirtool.ir.types import OPAQUE, VOID, Type, integer, pointer
+from mirtool.syntax.lexer import Malformed, Token
 from mirtool.syntax.llvm.constants import Compound, ConstantRules
 from mirtool.syntax.llvm.types import CALLS, TERMINATORS, address_space_in, pointee, result_type
-from mirtool.syntax.shapes import Malformed
 
 _FLAG_TOKENS = {
     *("WORD", "WORD_WITH_ARGUMENTS", "LITERAL", "BINARY", "STORAGE"),
@@ -70,7 +69,7 @@ class LlvmShapes(ConstantRules):
         return super().describe(error)
 
     def _spelled(self, token: Token) -> str:
-        return self.template(token.start_pos or 0, token.end_pos or 0)
+        return self.template(token.start_pos, token.end_pos)
 
     def _flags(self, parts: list[Any]) -> tuple[str, ...]:
         tokens = (part for part in parts if isinstance(part, Token) and part.type in _FLAG_TOKENS)
@@ -120,7 +119,7 @@ class LlvmShapes(ConstantRules):
         return Shape("type", type=parts[0]), 0
 
     def label(self, parts: list[Token]) -> tuple[Shape, int]:
-        return Shape("label"), parts[0].start_pos or 0
+        return Shape("label"), parts[0].start_pos
 
     def directive(self, _parts: list[Any]) -> None:
         return None

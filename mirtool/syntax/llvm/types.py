@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from lark.lexer import Token
-
 from mirtool.ir.shape import OperandShape
 from mirtool.ir.types import BOOLEAN, FLOATS, OPAQUE, TOKEN, VOID, Type, integer, pointer, struct, vector
+from mirtool.syntax.lexer import Token
 from mirtool.syntax.shapes import ShapeReader
 
 TERMINATORS = {

@@ -6,14 +6,13 @@ from copy import copy
 from functools import cache, lru_cache
 from typing import Any
 
-from lark.lexer import Token
-
 from mirtool.ir.model import Instruction
 from mirtool.ir.operands import MemoryOperand
 from mirtool.ir.shape import MemoryDecoder, OperandShape, Shape
 from mirtool.ir.types import OPAQUE
+from mirtool.syntax.lexer import Malformed, Token
 from mirtool.syntax.mir.operands import constant, low_level_type, memory_operand
-from mirtool.syntax.shapes import Chunk, Malformed, ShapeReader
+from mirtool.syntax.shapes import Chunk, ShapeReader
 from mirtool.targets.select import machine_target
 
 _ANNOTATIONS = ("debug-location", "debug-instr-number", "pcsections", "mmra", "heap-alloc-marker")
@@ -85,7 +84,7 @@ class MirShapes(ShapeReader):
         return [part for part in parts if isinstance(part, tuple)]
 
     def label(self, parts: list[Token]) -> tuple[Shape, int]:
-        return Shape("label"), parts[0].start_pos or 0
+        return Shape("label"), parts[0].start_pos
 
     def successors(self, parts: list[Token]) -> tuple[Shape, int]:
         blocks = tuple(self.block([part]) for part in parts if part.type == "BLOCK")
@@ -140,7 +139,7 @@ class MirShapes(ShapeReader):
         return shape, start
 
     def memory(self, parts: list[Token]) -> MemoryDecoder:
-        templates = [self.template(part.start_pos or 0, part.end_pos or 0) for part in parts]
+        templates = [self.template(part.start_pos, part.end_pos) for part in parts]
         stack = self._target.private_address_space
 
         def decode(instruction: Instruction) -> tuple[MemoryOperand, ...]:
@@ -182,10 +181,10 @@ class MirShapes(ShapeReader):
 
     def _constant(self, parts: list[Token]) -> OperandShape:
         kinds = tuple(part.type for part in parts)
-        atoms = [self.template(part.start_pos or 0, part.end_pos or 0) for part in parts]
+        atoms = [self.template(part.start_pos, part.end_pos) for part in parts]
         return OperandShape(
             "constant",
-            self.template(parts[0].start_pos or 0, parts[-1].end_pos or 0) if parts[1:] else atoms[0],
+            self.template(parts[0].start_pos, parts[-1].end_pos) if parts[1:] else atoms[0],
             self.slot(parts[-1]) if "@" in parts[-1] else -1,
             decode=lambda _, words, __: constant(kinds, tuple([atom.format(*words) for atom in atoms])),
         )
