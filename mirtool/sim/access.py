@@ -100,10 +100,8 @@ def observe(
 ) -> None:
     """Private memory is the thread's own business, and the place of a local variable is our choice."""
     if seen := location.shared:
-        is_ours = lanes.mask_of(location.is_own, wave.size) & seen.mask
-        before, wave.exec = wave.exec, seen.mask
-        wave.observe(kind, detail, operands, None if is_ours else seen.addresses, ordering)
-        wave.exec = before
+        is_ours = location.is_own is not False and lanes.mask_of(location.is_own, wave.size) & seen.mask
+        wave.observe(kind, detail, operands, None if is_ours else seen.addresses, ordering, seen.mask)
 
 
 def load(wave: Wave, pointer: Bits, widths: Sequence[int], rules: Rules) -> list[Bits]:

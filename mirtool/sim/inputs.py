@@ -14,7 +14,8 @@ import numpy as np
 from mirtool.ir.types import Type
 from mirtool.sim import addresses
 from mirtool.sim.values import formats
-from mirtool.sim.values.lanes import Lanes, ones, scramble, stored_for, where
+from mirtool.sim.values.bits import Bits
+from mirtool.sim.values.lanes import Lanes, lane_numbers, ones, scramble, stored_for, where
 from mirtool.targets.launch import Segment
 
 _SMALL = {"tiny": 2, "small": 4, "digits": 8, "hundred": 100}
@@ -98,6 +99,12 @@ class Recipe(NamedTuple):
             return where(noise & 7 < 6, near, self._plain("digits", format, width, noise >> 3), width)
         return self._plain(flavour, format, width, noise)
 
+    def argument(self, key: str, type: Type, width: int, threads: int) -> Bits:
+        """With a number for each of so many threads, or with 0 one for all."""
+        flavour = self.flavour(key)
+        constants = tuple(self.constants) if flavour == "constants" else ()
+        return _argument(self.seed, self._drawn_in(key), constants, flavour, key, type, width, threads)
+
     def _plain(self, flavour: str, format: formats.Format | None, width: int, noise: Lanes) -> Lanes:
         if format:
             return _float(flavour, format, noise)
@@ -145,6 +152,22 @@ class Recipe(NamedTuple):
             return (1 << 30) + (noise % (1 << 14) << 16)
         address = addresses.LOADED_BUFFERS + (noise % (1 << 20) << 24)
         return address if width <= 64 else _descriptor(stored_for(address, width), width)
+
+
+@lru_cache(maxsize=2048)
+def _argument(
+    seed: int,
+    run: int,
+    constants: tuple[int, ...],
+    flavour: str,
+    key: str,
+    type: Type,
+    width: int,
+    threads: int,
+) -> Bits:
+    """Most functions of a file get the same."""
+    recipe = Recipe(seed, (run,), constants, flavour)
+    return Bits(width, recipe.number(key, type, width, recipe.noise(key, threads and lane_numbers(threads))))
 
 
 def _descriptor(address: Lanes, width: int) -> Lanes:

@@ -185,19 +185,20 @@ class Launch:
 
     def _scalar(self, key: str, name: str, type: Type, is_uniform: bool, buffer: int) -> Bits:
         width, recipe = self.target.layout.width(type), self.recipe
-        threads = 0 if is_uniform else lanes.lane_numbers(align_up(self.threads, self.wave_size))
+        count = 0 if is_uniform else align_up(self.threads, self.wave_size)
         if name in self.options.given:
             return self.given(name, width)
         if type.kind == "pointer":
             segment = self.target.segments.get(type.address_space)
-            offset = threads * _LANE_SPACING.get(segment or "", 0x1000) if width <= 64 else 0
+            spacing = _LANE_SPACING.get(segment or "", 0x1000)
+            offset = lanes.lane_numbers(count) * spacing if count and width <= 64 else 0
             return Bits(width, offset + recipe.buffer(buffer, segment, width))
         # Some operands have to be uniform, though their types do not say so.
-        if not is_uniform and recipe.flavour(key) == "equal":
-            threads = 0
+        if count and recipe.flavour(key) == "equal":
+            count = 0
         if not is_uniform and not recipe.run and type.kind == "integer" and width <= 64:
-            return Bits(width, threads & ones(width))
-        return Bits(width, recipe.number(key, type, width, recipe.noise(key, threads)))
+            return Bits(width, lanes.lane_numbers(count) & ones(width) if count else 0)
+        return recipe.argument(key, type, width, count)
 
     def given(self, name: str, width: int) -> Bits:
         """What the user has set, for all threads or for each."""

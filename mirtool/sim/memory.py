@@ -7,7 +7,7 @@ first is an `Image`, which both sides of a comparison share. Each side's own wri
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from itertools import count, filterfalse
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -218,13 +218,14 @@ class Memory:
         self.image = image
         self.codec = image.codec
         self._cells = np.zeros(0, np.uint64)
-        self._waiting: list[Access] = []
+        self._waiting: dict[Footprint, Access] = {}  # In their order.
         self.accesses: list[Access] = []  # Those that another thread could see.
         self.results: list[Access] = []  # The stores to memory that outlives the function.
 
     def store(self, access: Access) -> None:
         """Where lanes overlap, the last one wins."""
-        self._waiting.append(access)
+        self._waiting.pop(access.footprint, None)  # It is overwritten whole.
+        self._waiting[access.footprint] = access
         if len(self._waiting) > _MOST_WAITING or access.footprint.size > _LINE:
             self._settle(0, _BEYOND_ALL)
             self._check_size()
@@ -250,14 +251,11 @@ class Memory:
     def _settle(self, low: int, high: int) -> None:
         """Make the stores that reach into this range, and before them the earlier ones that they overlap."""
         due = []
-        for store in reversed(self._waiting):
-            own = store.footprint
+        for own in reversed(self._waiting):
             if own.low < high and low < own.high:
-                due.append(store)
+                due.append(own)
                 low, high = min(low, own.low), max(high, own.high)
-        if due:
-            self._waiting = [*filterfalse(set(due).__contains__, self._waiting)]
-        for store in reversed(due):
+        for store in map(self._waiting.pop, reversed(due)):
             indices = store.indices
             self._flat()[indices] = store.stored
 

@@ -111,6 +111,13 @@ class SsaValue(Register):
         wave.registers[key] = _merged(wave, scalar, old) if old else scalar
 
 
+class Temporary(Register):
+    """One scalar that only the lanes that have just written it will read. So the others' may go."""
+
+    def write(self, wave: Wave, whole: Bits) -> None:
+        wave.registers[self.cell] = whole
+
+
 class InferredScalar(Register):
     """If its lanes do differ, then our inference has missed something that llc would know."""
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.types import OPAQUE, Type
+from mirtool.sim.endless import steering_values
 from mirtool.sim.flow import Nesting
 from mirtool.sim.values.bits import Bits, concatenate, reshape
 from mirtool.targets.base import Target
@@ -177,6 +178,14 @@ class Program:
     @cached_property
     def nesting(self) -> Nesting:
         return Nesting(self.function)
+
+    @cached_property
+    def steering_cells(self) -> list[str] | None:
+        """See `endless`."""
+        values = steering_values(self.function, self.target, self.nesting)
+        if values is None or not all(value.name in self.places for value in values):
+            return None
+        return [key for value in values for key in self.places[value.name].keys]
 
     @cached_property
     def size(self) -> int:

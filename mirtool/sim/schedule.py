@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from mirtool.ir.model import Block
+from mirtool.sim.endless import Watch
 from mirtool.sim.flow import is_allocated
 from mirtool.sim.launch import Launch
 from mirtool.sim.memory import Memory
@@ -16,6 +17,7 @@ from mirtool.sim.wave import Run, Stop, TraceEntry, Wave
 
 MAX_CALL_DEPTH = 48
 MAX_TRACE = 400_000
+_BLOCKS_UNWATCHED = 24
 
 Barriers = Iterator[None]  # A wave runs as a generator, which yields when it waits at a barrier.
 
@@ -171,9 +173,14 @@ def _converging(program: Program, wave: Wave) -> Barriers:
     """
     nesting, entry = program.nesting, program.function.entry
     waiting = {nesting.place((), entry): (entry, wave.exec)}
+    watch, patience = None, _BLOCKS_UNWATCHED if wave.run.trace is None else -1
     while waiting:
         place = min(waiting)
         block, lanes = waiting.pop(place)
+        if (patience := patience - 1) == 0 and program.steering_cells is not None:
+            watch = Watch(program.steering_cells)
+        if watch and watch.has_seen(block, lanes, wave.registers):
+            raise Stop("step bound")
         if wave.exec != lanes:
             wave.set_exec(lanes)
         leaving: dict[Block, int] = {}
@@ -201,6 +208,8 @@ def _converging(program: Program, wave: Wave) -> Barriers:
                 if (following := fall_through(block)) is None:
                     raise Stop("undefined behaviour", reason="it runs off the end of its block")
                 leaving[following] = leaving.get(following, 0) | wave.exec
+        if not waiting and len(leaving) == 1:
+            place = ()  # Passes count only between lanes that are apart. Without them, places recur.
         for target, lanes in leaving.items():
             if lanes:
                 if moves := program.moves.get((block, target)):

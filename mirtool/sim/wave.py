@@ -231,10 +231,6 @@ class Wave:
 
     # The record
 
-    @property
-    def position(self) -> int:
-        return len(self.run.trace or ())
-
     def observe(
         self,
         kind: str,
@@ -242,9 +238,20 @@ class Wave:
         operands: Sequence[Bits],
         address: Lanes | None = None,
         ordering: str = "",
+        only: int = 0,
     ) -> None:
+        """Of the active lanes, or of `only` some."""
         if self.exec:
-            counts = self.position, len(self.run.memory.results), len(self.run.memory.accesses)
-            self.events.append(
-                Event(self.step.instruction, kind, detail, self.exec, operands, address, ordering, *counts)  # type: ignore[arg-type]
+            memory, position = self.run.memory, len(self.run.trace or ())
+            counts = len(memory.results), len(memory.accesses)
+            fields = (
+                self.step.instruction,
+                kind,
+                detail,
+                only or self.exec,
+                operands,
+                address,
+                ordering,
+                position,
             )
+            self.events.append(Event._make(fields + counts))

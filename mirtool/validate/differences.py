@@ -5,7 +5,10 @@ from typing import Literal, NamedTuple
 
 from mirtool.ir.model import Instruction
 from mirtool.sim.values.bits import Bits, Origin
-from mirtool.sim.values.lanes import Lanes
+from mirtool.sim.values.lanes import Lanes, mask_of
+from mirtool.sim.values.memo import remembered
+
+_MOST_LANES = 64
 
 
 class Observation(NamedTuple):
@@ -45,6 +48,19 @@ def wrong_bits(expected: Bits, actual: Bits) -> tuple[Lanes, Lanes]:
     if x.origin and x.origin.instruction.opcode == "freeze":  # Whatever it may choose, it is not poison.
         made_up ^= made_up & y.poison
     return differing ^ differing & made_up, differing
+
+
+def wrong_lanes(expected: Bits, actual: Bits) -> tuple[int, int]:
+    """The same, as masks."""
+    if not (expected.shadow or actual.shadow):
+        return (0, 0) if expected is actual else remembered(_differing_lanes, expected, actual)
+    sure, differing = wrong_bits(expected, actual)
+    return mask_of(sure != 0, _MOST_LANES), mask_of(differing != 0, _MOST_LANES)
+
+
+def _differing_lanes(expected: Bits, actual: Bits) -> tuple[int, int]:
+    mask = mask_of(expected.data != actual.data, _MOST_LANES)
+    return mask, mask
 
 
 def surest(differences: Sequence[Difference | None]) -> Difference | None:

@@ -10,7 +10,7 @@ from mirtool.ir.model import Instruction
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, concatenate, origin_of
 from mirtool.sim.wave import Event, Run
-from mirtool.validate.differences import Difference, Observation, surest, wrong_bits
+from mirtool.validate.differences import Difference, Observation, surest, wrong_lanes
 from mirtool.validate.motion import Motion
 
 _STRENGTH = {"": set(), "unordered": {0}, "monotonic": {0, 1}, "acquire": {0, 1, 2}, "release": {0, 1, 3}}
@@ -63,6 +63,7 @@ class EventComparison:
         self._is_one_dialect = expected.program.function.is_machine == actual.program.function.is_machine
         self._size = expected.launch.wave_size
         self._wave = self._group = 0
+        self._kinds: set[str] = set()  # Of the events in that wave.
         self._motion = Motion(expected, actual)
 
     def difference(self, only: int = -1) -> Difference | None:
@@ -70,6 +71,7 @@ class EventComparison:
         for wave, events in self._expected.events.items():
             sides = [[*filter(self._counts, each)] for each in (events, self._actual.events.get(wave, []))]
             masks = {event.lanes for side in sides for event in side}
+            self._kinds = {event.kind for side in sides for event in side}
             for group in _groups(masks, lanes.ones(self._size) & only) if masks else ():
                 self._wave, self._group = wave, group
                 old, new = ([event for event in side if event.lanes & self._group] for side in sides)
@@ -83,10 +85,12 @@ class EventComparison:
 
     def _of_group(self, old: list[Event], new: list[Event]) -> Difference | None:
         """Exports may be reordered, and so are compared target by target."""
-        exports = [
-            sorted((e for e in side if e.kind == "export"), key=lambda e: e.detail) for side in (old, new)
-        ]
-        old, new = ([e for e in side if e.kind != "export"] for side in (old, new))
+        exports: list[list[Event]] = [[], []]
+        if "export" in self._kinds:
+            exports = [
+                sorted((e for e in side if e.kind == "export"), key=lambda e: e.detail) for side in (old, new)
+            ]
+            old, new = ([e for e in side if e.kind != "export"] for side in (old, new))
         found = surest([*self._walk(old, new)])
         if (
             found
@@ -95,7 +99,7 @@ class EventComparison:
             and self._has_atomic(found)
         ):
             found = self._with_other_atomics(old, new)
-        return surest([found, *self._walk(*exports)])
+        return surest([found, *self._walk(*exports)]) if any(exports) else found
 
     def _has_atomic(self, found: Difference) -> bool:
         return any(
@@ -139,8 +143,10 @@ class EventComparison:
     def _walk(self, old: Sequence[Event], new: Sequence[Event]) -> Iterator[Difference | None]:
         """Until the two part ways. A run that stopped early has not failed to do what would have come
         later."""
-        rest = [*_without_weaker_fences(new)][::-1]
-        for event in _without_weaker_fences(old):
+        if "fence" in self._kinds:
+            old, new = [*_without_weaker_fences(old)], [*_without_weaker_fences(new)]
+        rest = [*reversed(new)]
+        for event in old:
             if not rest and self._actual.ending != "finished":
                 return
             if not rest or (rest[-1].kind, rest[-1].detail) != (event.kind, event.detail):
@@ -152,9 +158,10 @@ class EventComparison:
                 if event.kind in ("load", "store")
                 else self._of_pair(event, rest.pop())
             )
-            if not self._is_ordered_as(other, event):
+            if other.ordering != event.ordering and not self._is_ordered_as(other, event):
                 yield self._differ("ordering", event, other)
-            yield self._of_motion(event, other)
+            if event.ordering or event.kind in ("barrier", "fence"):
+                yield self._of_motion(event, other)
         if rest:
             yield self._differ("presence", None, rest[-1])
 
@@ -179,6 +186,11 @@ class EventComparison:
 
     def _of_access(self, old: Event, rest: list[Event]) -> Difference | None:
         """The back end may split it, and widen a load."""
+        if len(old.operands) == 1 == len(rest[-1].operands) and self._is_same_place(old, rest[-1]):
+            new = rest.pop()
+            return (
+                self._of_values(old, new, old.operands[0], new.operands[0]) if old.kind == "store" else None
+            )
         whole, lane, done, found = concatenate(old.operands), lanes.lowest(self._group), 0, []
         first = rest[-1]
         while done < whole.width and rest and rest[-1].kind == old.kind:
@@ -203,11 +215,18 @@ class EventComparison:
             else surest(found)
         )
 
+    def _is_same_place(self, old: Event, new: Event) -> bool:
+        """At a glance. Equal arrays are mostly one object."""
+        is_same = old.address is new.address or (
+            type(old.address) is int is type(new.address) and old.address == new.address
+        )
+        return is_same and old.operands[0].width == new.operands[0].width
+
     def _of_values(self, old: Event, new: Event, x: Bits, y: Bits) -> Difference | None:
-        sure, differing = wrong_bits(x, y)
-        if wrong := self._among(sure != 0):
+        sure, differing = wrong_lanes(x, y)
+        if wrong := sure & self._group:
             return self._differ("value", old, new, wrong)
-        wrong = self._among(differing != 0)
+        wrong = differing & self._group
         return self._differ("value", old, new, wrong)._replace(origin=origin_of(x, y)) if wrong else None
 
     def _of_motion(self, old: Event, new: Event) -> Difference | None:

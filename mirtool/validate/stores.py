@@ -118,6 +118,11 @@ def _difference(old: LastStores, new: LastStores, key: int, is_sure: bool) -> Di
     )
 
 
+def _without_overwritten(stores: list[Access]) -> list[Access]:
+    last = {store.footprint: store for store in stores}
+    return stores if len(last) == len(stores) else [each for each in stores if last[each.footprint] is each]
+
+
 def compare_stores(expected: Run, actual: Run, thread: int | None = None) -> Difference | None:
     """Lanes take turns at an atomic, so for its bytes only the final value counts."""
     atomics = {
@@ -127,9 +132,12 @@ def compare_stores(expected: Run, actual: Run, thread: int | None = None) -> Dif
         for event in events
         if event.kind == "atomic"
     }
-    if not atomics and have_same_words(expected.memory.results, actual.memory.results):
-        return None
-    old, new = LastStores(expected, expected.memory.results), LastStores(actual, actual.memory.results)
+    stores = expected.memory.results, actual.memory.results
+    if not atomics:
+        stores = _without_overwritten(stores[0]), _without_overwritten(stores[1])
+        if have_same_words(*stores):
+            return None
+    old, new = LastStores(expected, stores[0]), LastStores(actual, stores[1])
     keys = old.keys if np.array_equal(old.keys, new.keys) else np.union1d(old.keys, new.keys)
     if not atomics and len(keys) == len(old.keys) == len(new.keys) and np.array_equal(old.cells, new.cells):
         return None

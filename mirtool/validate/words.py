@@ -11,10 +11,9 @@ from operator import or_
 import numpy as np
 
 from mirtool.sim.memory import Access, Footprint
-from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, reshape
 from mirtool.sim.values.memo import remembered, shared
-from mirtool.validate.differences import wrong_bits
+from mirtool.validate.differences import wrong_lanes
 
 # Where a word is: the address of its first lane, the bits in which that of any of its bytes may differ from
 # that, its lanes, its size, its wave's first thread, and how far each lane is from the first.
@@ -32,15 +31,8 @@ def have_same_words(expected: Sequence[Access], actual: Sequence[Access]) -> boo
         if sorted(old, key=lambda place: place[0] & fixed) != sorted(new, key=lambda place: place[0] & fixed):
             return False
     return not any(
-        word is not (other := new[place]) and remembered(_wrong_lanes, word, other) & place[2]
+        word is not (other := new[place]) and wrong_lanes(word, other)[1] & place[2]
         for place, word in old.items()
-    )
-
-
-def _wrong_lanes(expected: Bits, actual: Bits) -> int:
-    is_marked = expected.shadow or actual.shadow
-    return lanes.mask_of(
-        wrong_bits(expected, actual)[1] != 0 if is_marked else expected.data != actual.data, 64
     )
 
 

@@ -9,7 +9,17 @@ from mirtool.ir.shape import OperandShape
 from mirtool.ir.types import BOOLEAN, OPAQUE, Type, integer
 from mirtool.sim import addresses
 from mirtool.sim.decode.constants import Constants
-from mirtool.sim.places import Ballot, Constant, Exec, InferredScalar, LaneBits, Register, SsaValue, View
+from mirtool.sim.places import (
+    Ballot,
+    Constant,
+    Exec,
+    InferredScalar,
+    LaneBits,
+    Register,
+    SsaValue,
+    Temporary,
+    View,
+)
 from mirtool.sim.program import Bank, CannotRun, Place, Program
 from mirtool.sim.values.bits import Bits
 from mirtool.targets.machine import MachineTarget
@@ -18,6 +28,14 @@ _FIXED_REGISTERS = {
     **dict.fromkeys(("$sgpr_null", "$sgpr_null64", "$noreg", "_"), 0),
     **{"$src_shared_base": addresses.LOCAL, "$src_private_base": addresses.PRIVATE},
 }
+
+
+def _stays_in_its_block(value: Value) -> bool:
+    """A phi is written on the edges, and a call may be, by a few lanes at a time."""
+    definition = value.definition
+    if definition is None or definition.opcode in ("phi", "call", "invoke", "callbr"):
+        return False
+    return all(user.block is definition.block and not user.shape.is_phi for user in value.users)
 
 
 class Places:
@@ -45,7 +63,10 @@ class Places:
         return self.constants.widths(type)
 
     def _new(self, value: Value) -> Place:
-        return self._cells(SsaValue, value, value.type, self._widths(value.type), "vector")
+        type = value.type
+        widths = self._widths(type)
+        kind = Temporary if len(widths) == 1 and _stays_in_its_block(value) else SsaValue
+        return self._cells(kind, value, type, widths, "vector")
 
     def of_operand(self, instruction: Instruction, operand: OperandShape) -> Place:
         if operand.kind != "constant":
