@@ -54,11 +54,18 @@ def command(
         inputs.note(InputError("the files define no functions"))
 
     def verified(pair: Pair) -> Iterator[tuple[str, object]]:
-        result = _verify_pair(pair, inputs, runs, lanes, seed)
+        functions = [definition.parse() for definition in pair if definition]
+        if len(functions) == 1:
+            missing = Obstacle("after" if pair[0] else "before", "missing")
+            result = Verification(functions[0], seed, obstacle=missing)
+        else:
+            result = api.verify(functions[0], functions[1], inputs.target, runs=runs, seed=seed, lanes=lanes)
         yield (
             result.outcome,
             verification_fields(result) if format == "json" else verification_text(result, inputs.paint),
         )
+        for function in functions:
+            function.discard()
 
     outcomes = formats.show_verdicts("verify", format, inputs.each(pairs, verified, "functions"))
     if len(pairs) > 1 and format == "text":
@@ -67,11 +74,3 @@ def command(
             f"{outcomes['undecided']} undecided\n"
         )
     return inputs.status or formats.status_of(outcomes)
-
-
-def _verify_pair(pair: Pair, inputs: Inputs, runs: int | None, lanes: int | None, seed: int) -> Verification:
-    functions = [definition.parse() for definition in pair if definition]
-    if len(functions) == 1:
-        missing = Obstacle("after" if pair[0] else "before", "missing")
-        return Verification(functions[0], seed, obstacle=missing)
-    return api.verify(functions[0], functions[1], inputs.target, runs=runs, seed=seed, lanes=lanes)

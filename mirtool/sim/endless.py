@@ -1,65 +1,72 @@
-"""See that a loop never ends, long before the step bound does.
+"""See that a loop of LLVM IR never ends, long before the step bound does.
 
-A lane's path depends only on the values that its branches are computed from. If it is back at a block with
-all of those as they were, it will be back for ever. Repeats are found as by Brent, "An improved Monte Carlo
-factorization algorithm" (1980).
+Take the blocks that a lane has run since it was last at this one. If the values that decide whether it leaves
+them are as they were then, it never will. The visit to compare with is chosen as by Brent, "An improved Monte
+Carlo factorization algorithm" (1980).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
-from mirtool.ir.model import Block, Function, Instruction, Value
-from mirtool.sim.flow import Nesting
+from mirtool.ir.model import Block, Instruction
+from mirtool.sim.program import Program
 from mirtool.sim.values.bits import Bits
-from mirtool.targets.base import Target
-from mirtool.targets.description import Description
-
-
-def steering_values(function: Function, target: Target, nesting: Nesting) -> list[Value] | None:
-    """The values that cycles compute and branch on. None if a lane's path rests on more than those."""
-    if function.is_machine:
-        return None
-    in_cycles = {block for block in nesting.search.preorder if nesting.is_in_cycle(block)}
-    work = [
-        each
-        for block in in_cycles
-        for each in block.instructions
-        if each.shape.is_terminator or target.describe(each).control
-    ]
-    seen: set[Instruction] = set(work)
-    for instruction in work:
-        description = target.describe(instruction)
-        if not (description.control == "kill" or _is_pure(instruction, description)):
-            return None
-        for definition in (value.definition for value in instruction.reads):
-            if definition and definition.block in in_cycles and definition not in seen:
-                seen.add(definition)
-                work.append(definition)
-    return [value for instruction in work for value in instruction.results]
-
-
-def _is_pure(instruction: Instruction, description: Description) -> bool:
-    """Whether the same operands have a lane do the same each time."""
-    return description.is_known and not (
-        description.effects or instruction.memory or instruction.opcode == "alloca"
-    )
 
 
 class Watch:
-    """It keeps one visit, and replaces that after twice as many blocks each time."""
-
-    def __init__(self, cells: Sequence[str]) -> None:
-        self._cells = cells
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._left = self._period = 1  # In blocks, until it takes a later visit to compare with.
         self._block: Block | None = None
         self._lanes = 0
-        self._state: list[Bits | None] = []
-        self._left = self._period = 1
+        self._registers: Mapping[str, Bits] = {}
+        self._since: dict[Block, int] = {}  # The lanes that have run each.
 
-    def has_seen(self, block: Block, lanes: int, registers: Mapping[str, Bits]) -> bool:
-        """Equal values are one object, so they are compared as such."""
-        if block is self._block and lanes & self._lanes and [*map(registers.get, self._cells)] == self._state:
-            return True
+    def is_endless(self, block: Block, lanes: int, registers: dict[str, Bits]) -> bool:
+        """To be asked as lanes come to a block. Equal values are one object, so they are compared as such."""
+        if block is self._block and (again := lanes & self._lanes):
+            lane = again & -again
+            path = frozenset([each for each, mask in self._since.items() if mask & lane])
+            cells = _deciding_cells(self._program, path)
+            if cells is not None and [*map(registers.get, cells)] == [*map(self._registers.get, cells)]:
+                return True
         self._left -= 1
         if not self._left:
             self._left = self._period = 2 * self._period
-            self._block, self._lanes, self._state = block, lanes, [*map(registers.get, self._cells)]
+            self._block, self._lanes, self._registers, self._since = block, lanes, registers.copy(), {}
+        self._since[block] = self._since.get(block, 0) | lanes
         return False
+
+
+@lru_cache(maxsize=64)
+def _deciding_cells(program: Program, blocks: frozenset[Block]) -> list[str] | None:
+    """None if more than registers decides, as memory may."""
+    describe = program.target.describe
+    controls = [each for block in blocks for each in block.instructions if describe(each).control]
+    exits = [each for each in controls if not (each.targets and blocks.issuperset(each.targets))]
+    deciding = _with_sources(exits, blocks)
+    if any(each.shape.is_phi for each in deciding):  # Then the path inside matters too.
+        deciding = _with_sources(controls, blocks)
+    places = [program.places.get(value.name) for each in deciding for value in each.results]
+    if not (all(places) and all(_is_pure(program, each) for each in deciding)):
+        return None
+    return [key for place in places if place for key in place.keys]
+
+
+def _with_sources(instructions: Iterable[Instruction], blocks: frozenset[Block]) -> list[Instruction]:
+    """Those in the blocks that their operands are computed by."""
+    found = [*instructions]
+    seen = set(found)
+    for instruction in found:
+        for source in (value.definition for value in instruction.reads):
+            if source and source.block in blocks and source not in seen:
+                seen.add(source)
+                found.append(source)
+    return found
+
+
+def _is_pure(program: Program, instruction: Instruction) -> bool:
+    """Whether the same operands have a lane do the same each time."""
+    description = program.target.describe(instruction)
+    is_plain = description.is_known and not (description.effects or instruction.memory)
+    return description.control == "kill" or (is_plain and instruction.opcode != "alloca")

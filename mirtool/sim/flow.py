@@ -76,9 +76,6 @@ class Nesting:
         self._merged.update(dict.fromkeys(path, block))
         return block
 
-    def is_in_cycle(self, block: Block) -> bool:
-        return block in self._headers or block in self._parent
-
     def headers_around(self, block: Block) -> list[Block]:
         """Outermost first."""
         headers = [block] if block in self._headers else []

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.types import OPAQUE, Type
-from mirtool.sim.endless import steering_values
 from mirtool.sim.flow import Nesting
 from mirtool.sim.values.bits import Bits, concatenate, reshape
 from mirtool.targets.base import Target
@@ -162,6 +161,12 @@ class Program:
         texts += [parameter.text for each in declared if each for parameter in each.parameters]
         return any(word in text for text in texts for word in words)
 
+    def discard(self) -> None:
+        """Cut its reference cycles, which lead through the decoder of each step. It cannot run afterwards."""
+        for program in (self, *self.callees.values()):
+            program.steps, program.moves, program.places = {}, {}, {}
+            vars(program).pop("working_steps", None)
+
     def all_steps(self) -> Iterator[Step]:
         for steps in self.steps.values():
             yield from steps
@@ -178,14 +183,6 @@ class Program:
     @cached_property
     def nesting(self) -> Nesting:
         return Nesting(self.function)
-
-    @cached_property
-    def steering_cells(self) -> list[str] | None:
-        """See `endless`."""
-        values = steering_values(self.function, self.target, self.nesting)
-        if values is None or not all(value.name in self.places for value in values):
-            return None
-        return [key for value in values for key in self.places[value.name].keys]
 
     @cached_property
     def size(self) -> int:

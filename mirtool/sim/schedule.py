@@ -173,13 +173,16 @@ def _converging(program: Program, wave: Wave) -> Barriers:
     """
     nesting, entry = program.nesting, program.function.entry
     waiting = {nesting.place((), entry): (entry, wave.exec)}
-    watch, patience = None, _BLOCKS_UNWATCHED if wave.run.trace is None else -1
+    watch, patience = (
+        None,
+        _BLOCKS_UNWATCHED if wave.run.trace is None and not program.function.is_machine else 0,
+    )
     while waiting:
         place = min(waiting)
         block, lanes = waiting.pop(place)
-        if (patience := patience - 1) == 0 and program.steering_cells is not None:
-            watch = Watch(program.steering_cells)
-        if watch and watch.has_seen(block, lanes, wave.registers):
+        if (patience := patience - 1) == 0:
+            watch = Watch(program)
+        if watch and watch.is_endless(block, lanes, wave.registers):
             raise Stop("step bound")
         if wave.exec != lanes:
             wave.set_exec(lanes)

@@ -108,9 +108,11 @@ def _verify(
     wave_size = wave_size_of([before, after], target)
     try:
         trials = reference(before, target, wave_size, seed, lanes and min(lanes, wave_size))
-        result = Verifier(trials, after, target).verify(runs)
+        verifier = Verifier(trials, after, target)
+        result = verifier.verify(runs)
         if not result.counterexample:
             trials.discard()
+            verifier.discard()
         return result
     except CannotRun as error:
         side: Literal["before", "after"] = "before" if error.instruction.function is before else "after"
@@ -183,6 +185,11 @@ class Verifier:
             steps += run.steps
             if not wanted and steps > _ENOUGH_STEPS and self._result.agreed >= _FEWEST_RUNS:
                 return
+
+    def discard(self) -> None:
+        """Free both programs at once."""
+        self._before.discard()
+        self._after.program.discard()
 
     def take_names_from(self, earlier: Function, is_lowered: bool) -> None:
         """Look for the first wrong value in this form, which is right and names its values as AFTER does."""
