@@ -110,7 +110,8 @@ class Instruction:
         if operand.kind == "value":
             return function.values[self.words[operand.slot]]
         if operand.decode:
-            return operand.decode(self.resolve(operand.type), self.words, function.definition.module)
+            module = function.definition.module
+            return operand.decode(module.resolve(operand.type, self.words), self.words, module)
         return operand.register or function.block_named[self.words[operand.slot]]
 
     def bundle(self, tag: str) -> list[Operand]:

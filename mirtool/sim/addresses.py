@@ -9,8 +9,7 @@ A flat pointer into local or private memory is its aperture plus the short point
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -84,8 +83,7 @@ def _varying_span(pointer: Bits, segment: Segment, mask: int) -> Span:
     each = flat(pointer.data, segment)
     if mask != ones(len(each)):
         each = np.where(flags_of(mask, len(each)), each, each[lowest(mask)])
-    numbers = each.tolist()
-    return Span(each, min(numbers), max(numbers), reduce(or_, numbers))
+    return Span(each, each.item(each.argmin()), each.item(each.argmax()), int(np.bitwise_or.reduce(each)))
 
 
 def buffer_of(address: Lanes) -> Lanes:

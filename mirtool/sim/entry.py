@@ -19,6 +19,7 @@ from mirtool.sim.launch import Input, Launch
 from mirtool.sim.program import Program, Unsupported
 from mirtool.sim.values import lanes
 from mirtool.sim.values.bits import Bits, concatenate
+from mirtool.sim.values.memo import remembered
 from mirtool.sim.wave import Wave
 from mirtool.targets.launch import CallingConvention, SpecialInput
 from mirtool.targets.machine import MachineTarget
@@ -175,13 +176,10 @@ class Entry:
                 )
 
     @cached_property
-    def _special(self) -> dict[str, list[SpecialInput]]:
+    def _special(self) -> dict[str, tuple[SpecialInput, ...]]:
         """By unit. Several ids may be packed into one."""
-        found: dict[str, list[SpecialInput]] = {}
-        for each in self._convention.special:
-            for unit in each.units:
-                found.setdefault(unit, []).append(each)
-        return found
+        special = self._convention.special
+        return {unit: tuple(x for x in special if unit in x.units) for each in special for unit in each.units}
 
     def _register(self, wave: Wave, unit: str) -> Bits | None:
         """What a register holds that the function reads before it writes it."""
@@ -196,11 +194,8 @@ class Entry:
             cells = launch.image.read(launch.image.locate(start, 4), lambda: launch.untyped_filler(4)(start))
             return wave.run.memory.codec.decode(cells, [32])[0]
         if self._has_convention and unit not in launch.options.given and (fields := self._special.get(unit)):
-            parts = (
-                launch.special(each.content, wave.index) >> 32 * each.units.index(unit) << each.low
-                for each in fields
-            )
-            return Bits(32, sum(parts) & lanes.ones(32))
+            values = [launch.special_value(each.content, wave.index, 64) for each in fields]
+            return remembered(_packed, unit, fields, *values)  # type: ignore[no-any-return]
         return self._register_input(wave, unit) if self._takes_registers else None
 
     def _register_input(self, wave: Wave, unit: str) -> Bits:
@@ -238,6 +233,13 @@ def _field_slices(type: Type, layout: DataLayout) -> list[tuple[int, slice]]:
     return [
         (offset, slice(end - count, end)) for (offset, count), end in zip(fields, ends, strict=True) if count
     ]
+
+
+def _packed(unit: str, fields: Sequence[SpecialInput], *values: Bits) -> Bits:
+    parts = (
+        x.data >> 32 * each.units.index(unit) << each.low for each, x in zip(fields, values, strict=True)
+    )
+    return Bits(32, sum(parts) & lanes.ones(32))
 
 
 def _is_part(first: str, unit: str, part: int) -> bool:

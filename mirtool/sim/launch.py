@@ -158,7 +158,7 @@ class Launch:
         return 1 + int(self.recipe.noise("groups", axis)) % min(most, self.bounds.max_groups[axis])
 
     def write_fields(self, base: int, fields: Sequence[Field]) -> None:
-        """Few kernels read them, so they are worked out when one does."""
+        """They are in order. Few kernels read them, so they are worked out when one does."""
 
         def write(start: int, end: int) -> None:
             for offset, size, content in fields:
@@ -166,7 +166,7 @@ class Launch:
                     self.image.write(base + offset, self.special(content, 0).to_bytes(size, "little"))
 
         if fields:
-            self.image.write_late(base + min(fields)[0], base + sum(max(fields)[:2]), write)
+            self.image.write_late(base + fields[0].offset, base + fields[-1].offset + fields[-1].size, write)
 
     # Arguments and registers
 

@@ -57,7 +57,7 @@ class Image:
     expects."""
 
     def __init__(self) -> None:
-        self._lines = defaultdict[int, int](count(0, _LINE).__next__)  # Where each starts in the array.
+        self._lines: dict[int, int] = defaultdict(count(0, _LINE).__next__)  # Where each starts in the array.
         self._located: dict[tuple[bytes, int], Indices] = {}
         self._late: list[tuple[int, int, Callable[[int, int], None]]] = []
         self._given: dict[int, int] = {}  # The bytes that are not made up, by address.

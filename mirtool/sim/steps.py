@@ -9,10 +9,12 @@ from mirtool.sim.program import Action, Place
 from mirtool.sim.values import memo
 from mirtool.sim.values.bits import Bits
 from mirtool.sim.values.integers import Function
+from mirtool.sim.values.memo import shared
 from mirtool.sim.wave import Wave
 
 Writer = Callable[[Wave, Bits], None]
-_UNUSED = Constant("", OPAQUE, [1], [Bits(1, 0)])
+_FLAGS = shared(Bits(1, 0)), shared(Bits(1, 1))
+_UNUSED = Constant("", OPAQUE, [1], _FLAGS[:1])
 
 
 @lru_cache(maxsize=4096)
@@ -22,8 +24,13 @@ def _fitted(function: Function, count: int, width: int, has_flag: bool) -> Funct
     def fitted(*operands: Bits) -> tuple[Bits, Bits | None]:
         result = function(*operands[:count])
         value, flag = result if type(result) is tuple else (result, None)
-        flag = memo.shared(flag or value.is_nonzero()) if has_flag else None
-        return memo.shared(value.zext(width) if width and width != value.width else value), flag
+        if has_flag:
+            flag = flag or value
+            is_plain = type(flag.data) is int and not flag.shadow
+            flag = (
+                _FLAGS[flag.data != 0] if is_plain else shared(flag if flag.width == 1 else flag.is_nonzero())
+            )
+        return shared(value.zext(width) if width and width != value.width else value), flag
 
     return fitted
 

@@ -78,8 +78,9 @@ class Trials(Runner):
             "barrier" in features,
             self._may_alias and recipe.run % 8 == 5,
             "more axes" in features,
+            given=given or {},
         )
-        return Launch(recipe, self.program.target, self._bounds, options._replace(given=given or {}))
+        return Launch(recipe, self.program.target, self._bounds, options)
 
     def recipe(self, run: int) -> Recipe:
         return Recipe(self.seed, (run,), self._constants)

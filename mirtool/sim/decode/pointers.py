@@ -1,5 +1,6 @@
 """Address arithmetic, and room on the stack."""
 
+import operator
 from functools import lru_cache
 
 from mirtool.ir.layout import align_up
@@ -37,6 +38,11 @@ def _pointer_mask(site: Site) -> Action:
     return elementwise(site, lambda pointer, mask: pointer & ~(~mask).zext(pointer.width))
 
 
+def _term(index: Bits, width: int, scale: int, fixed: int, multiply: integers.Function) -> Bits:
+    term = index.sext(width)
+    return term.of(fixed) if not scale else term if scale == 1 else multiply(term, term.of(scale))
+
+
 @lru_cache(maxsize=1024)
 def _indexing(
     width: int, terms: tuple[tuple[int, int], ...], wraps: tuple[str, ...], limits: tuple[str, ...]
@@ -47,15 +53,11 @@ def _indexing(
     def address(base: Bits, *indices: Bits) -> Bits:
         total = None
         for index, (scale, fixed) in zip(indices, terms, strict=True):
-            if not (index.shadow or lanes.any_set(index.data) or fixed):
-                continue
-            term, factor = index.sext(width), Bits(width, scale & lanes.ones(width))
-            if not scale:
-                term = term.of(fixed)
-            elif scale > 1:  # An index that is much narrower than an address cannot overflow it.
+            if fixed or index.shadow or lanes.any_set(index.data):
+                # An index that is much narrower than an address cannot overflow it.
                 is_safe = index.width + scale.bit_length() < width and "nuw" not in wraps
-                term = term * factor if is_safe else multiply(term, factor)
-            total = term if total is None else add(total, term)
+                term = remembered(_term, index, width, scale, fixed, operator.mul if is_safe else multiply)
+                total = term if total is None else add(total, term)
         if total is None:
             return base
         result = offset_by(base, total)

@@ -225,7 +225,7 @@ def _carrying(data: Lanes, x: Bits, y: Bits) -> Bits:
     width = x.width
     mask = (1 << width) - 1
     if not (x.shadow or y.shadow):
-        return Bits(width, data & mask)
+        return Bits(width, data if width == 64 and type(data) is not int else data & mask)
     undefined, made_up = x.marks.undefined | y.marks.undefined, x.marks.made_up | y.marks.made_up
     shadow = shadow_of(undefined | 0 - undefined & mask, made_up | 0 - made_up & mask, 0, origin_of(x, y))
     return Bits(width, data & mask, shadow).with_whole_poison(x, y)

@@ -75,7 +75,9 @@ def stored_for(numbers: Lanes, width: int) -> Lanes:
 
 
 def as_array(numbers: Lanes, size: int, width: int = 64) -> Lanes:
-    return np.full(size, numbers, object if width > 64 else np.uint64) if type(numbers) is int else numbers
+    return (
+        np.array([numbers] * size, object if width > 64 else np.uint64) if type(numbers) is int else numbers
+    )
 
 
 def from_flags(flags: Flags) -> Lanes:

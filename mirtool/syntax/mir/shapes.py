@@ -7,9 +7,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from mirtool.ir.model import Instruction
-from mirtool.ir.operands import MemoryOperand
-from mirtool.ir.shape import MemoryDecoder, OperandShape, Shape
-from mirtool.ir.types import OPAQUE
+from mirtool.ir.operands import Constant, MemoryOperand
+from mirtool.ir.shape import MemoryDecoder, OperandShape, Shape, Words
+from mirtool.ir.types import OPAQUE, Type
 from mirtool.syntax.lexer import Malformed, Token
 from mirtool.syntax.mir.operands import constant, low_level_type, memory_operand
 from mirtool.syntax.shapes import Chunk, ShapeReader
@@ -182,11 +182,19 @@ class MirShapes(ShapeReader):
     def _constant(self, parts: list[Token]) -> OperandShape:
         kinds = tuple(part.type for part in parts)
         atoms = [self.template(part.start_pos, part.end_pos) for part in parts]
+        slot = self.slot(parts[0])
+        is_one_word = atoms == [f"{{{slot}}}"]
+
+        def decode(_type: Type, words: Words, _module: object) -> Constant:
+            return constant(
+                kinds, (words[slot],) if is_one_word else tuple([atom.format(*words) for atom in atoms])
+            )
+
         return OperandShape(
             "constant",
             self.template(parts[0].start_pos, parts[-1].end_pos) if parts[1:] else atoms[0],
             self.slot(parts[-1]) if "@" in parts[-1] else -1,
-            decode=lambda _, words, __: constant(kinds, tuple([atom.format(*words) for atom in atoms])),
+            decode=decode,
         )
 
 

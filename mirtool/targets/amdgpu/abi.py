@@ -90,7 +90,7 @@ def kernel_segment(signature: Signature, module: IrModule, layout: DataLayout, s
         end += layout.size(type)
     implicit = start + align_up(end, 8 if system == "amdhsa" else 4)
     fields = [field._replace(offset=implicit + field.offset) for field in _IMPLICIT]
-    return KernelSegment(offsets, fields + _BEFORE_ARGUMENTS * bool(start), implicit, _DISPATCH, _QUEUE)
+    return KernelSegment(offsets, _BEFORE_ARGUMENTS * bool(start) + fields, implicit, _DISPATCH, _QUEUE)
 
 
 def register_parts(type: Type, layout: DataLayout) -> list[tuple[Type, int]]:
