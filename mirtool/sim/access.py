@@ -12,7 +12,7 @@ from mirtool.sim.location import Location
 from mirtool.sim.memory import Access, Content, Footprint, Indices
 from mirtool.sim.values import lanes, memo
 from mirtool.sim.values.bits import Bits, gathered
-from mirtool.sim.wave import Wave
+from mirtool.sim.wave import EventKind, Wave
 from mirtool.targets.launch import Segment
 
 
@@ -96,7 +96,7 @@ def write(wave: Wave, location: Location, content: Content) -> None:
 
 
 def observe(
-    wave: Wave, location: Location, kind: str, detail: str, operands: Sequence[Bits], ordering: str
+    wave: Wave, location: Location, kind: EventKind, detail: str, operands: Sequence[Bits], ordering: str
 ) -> None:
     """Private memory is the thread's own business, and the place of a local variable is our choice."""
     if seen := location.shared:

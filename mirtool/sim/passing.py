@@ -31,9 +31,11 @@ def clobber(wave: Wave, units: Sequence[str], once_preserved: Container[str]) ->
 
 
 def check_restored(wave: Wave, preserved: Container[str]) -> None:
-    for name, content in wave.registers.items():
+    for name in [*wave.registers]:
         if name in preserved:
-            is_changed = content.data != wave.on_entry(name, 32, _register(name).bank == "scalar").data
+            is_changed = (
+                unit(wave, name).data != wave.on_entry(name, 32, _register(name).bank == "scalar").data
+            )
             if changed := wave.active_among(is_changed):
                 raise Stop("unsaved register", changed, name)
 

@@ -17,7 +17,9 @@ from mirtool.sim.program import Bank, Place
 from mirtool.sim.values import lanes, memo
 from mirtool.sim.values.bits import Bits, blend, concatenate, lane_bits, reshape
 from mirtool.sim.values.memo import remembered, shared
-from mirtool.sim.wave import Wave
+from mirtool.sim.wave import Overlay, Wave
+
+_MOST_OVERLAYS = 8
 
 
 class Register(Place):
@@ -45,7 +47,15 @@ class Register(Place):
         return self.__class__(self.name, type, keys, widths, self.bank, self.value)
 
     def _cell(self, wave: Wave, key: str, width: int) -> Bits:
-        return wave.registers.get(key) or wave.first_content(key, width, self.bank == "scalar")
+        content = wave.registers[key] = self._merged(wave, key, width, wave.registers.get(key))
+        return content
+
+    def _merged(self, wave: Wave, key: str, width: int, content: Bits | Overlay | None) -> Bits:
+        if isinstance(content, Overlay):
+            return _over(
+                content.mask, wave.size, content.value, self._merged(wave, key, width, content.below)
+            )
+        return content or wave.on_entry(key, width, self.bank == "scalar")
 
     def read_all(self, wave: Wave) -> list[Bits]:
         if self.cell:
@@ -58,6 +68,12 @@ class Register(Place):
             return wave.registers.get(self.cell) or self._cell(wave, self.cell, self.widths[0])
         call = _joined, *map(wave.registers.get, self.keys)
         return memo.results.get(call) or remembered(_joined, *self.read_all(wave))  # type: ignore[no-any-return]
+
+    def read_active(self, wave: Wave) -> Bits:
+        content = wave.registers.get(self.cell)
+        if type(content) is Overlay and wave.exec and not wave.exec & ~content.mask:
+            return content.value
+        return content or self.read(wave)
 
     def write_all(self, wave: Wave, scalars: Sequence[Bits]) -> None:
         if self.cell and len(scalars) == 1:
@@ -81,8 +97,14 @@ class Register(Place):
         elif wave.is_whole:
             wave.registers[key] = scalar
         elif wave.exec:
-            old = wave.registers.get(key) or self._cell(wave, key, scalar.width)
-            wave.registers[key] = _merged(wave, scalar, old)
+            below = wave.registers.get(key)
+            while type(below) is Overlay and not below.mask & ~wave.exec:
+                below = below.below
+            depth = below.depth + 1 if type(below) is Overlay else 0
+            if depth > _MOST_OVERLAYS:
+                below, depth = self._merged(wave, key, scalar.width, below), 0
+            overlay = wave.registers[key] = Overlay()
+            overlay.mask, overlay.value, overlay.below, overlay.depth = wave.exec, scalar, below, depth
 
 
 def _joined(*parts: Bits) -> Bits:
@@ -97,9 +119,9 @@ def _blended(mask: int, size: int, new: Bits, old: Bits) -> Bits:
     return blend(lanes.flags_of(mask, size), new, old)
 
 
-def _merged(wave: Wave, new: Bits, old: Bits) -> Bits:
-    """The active lanes get the new value."""
-    call = _blended, wave.exec, wave.size, new, old
+def _over(mask: int, size: int, new: Bits, old: Bits) -> Bits:
+    """The lanes of the mask get the new value."""
+    call = _blended, mask, size, new, old
     return new if new is old else memo.results.get(call) or memo.compute(call)
 
 
@@ -108,7 +130,7 @@ class SsaValue(Register):
 
     def _put(self, wave: Wave, key: str, scalar: Bits) -> None:
         old = None if wave.exec == wave.launched else wave.registers.get(key)
-        wave.registers[key] = _merged(wave, scalar, old) if old else scalar
+        wave.registers[key] = _over(wave.exec, wave.size, scalar, old) if old else scalar
 
 
 class Temporary(Register):

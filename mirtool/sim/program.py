@@ -79,6 +79,10 @@ class Place(ABC):
         """All of it as one number."""
         return concatenate(self.read_all(wave))
 
+    def read_active(self, wave: "Wave") -> Bits:
+        """The same, for a reader that has no use for what the inactive lanes hold."""
+        return self.read(wave)
+
     def write(self, wave: "Wave", whole: Bits) -> None:
         self.write_all(wave, reshape([whole], self.widths))
 

@@ -54,12 +54,12 @@ def scalar_step(
         cells = wave.registers
         call: tuple[object, ...] = (
             fitted,
-            x or cells.get(first.cell) or first.read(wave),
-            y or cells.get(second.cell) or second.read(wave),
-            z or cells.get(third.cell) or third.read(wave),
+            x or cells.get(first.cell) or first.read_active(wave),
+            y or cells.get(second.cell) or second.read_active(wave),
+            z or cells.get(third.cell) or third.read_active(wave),
         )
         if others:
-            call += tuple(place.read(wave) for place in others)
+            call += tuple(place.read_active(wave) for place in others)
         value, flag = known(call) or compute(call)
         if write:
             write(wave, value)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mirtool.ir.layout import align_up
 from mirtool.ir.model import Block, Instruction
@@ -28,19 +28,21 @@ Ending = Literal[
     "unsaved register",
     "cannot run",
 ]
+EventKind = Literal[
+    "load", "store", "atomic", "fence", "barrier", "kill", "export", "hint", "unknown", "return"
+]
 _ODD_NOISE = lanes.scramble(lanes.lane_numbers(64)) | 1
 
 
-class Event(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Event:
     """Something that lanes did, and that can be seen from outside in its order.
 
     Two are alike if their `kind` and `detail` are. An access has its `address`, unless only we chose that.
     """
 
     instruction: Instruction
-    kind: Literal[
-        "load", "store", "atomic", "fence", "barrier", "kill", "export", "hint", "unknown", "return"
-    ]
+    kind: EventKind
     detail: str
     lanes: int
     operands: Sequence[Bits]
@@ -133,6 +135,18 @@ def _garbage(seed: int, key: int, width: int, is_uniform: bool, size: int, is_ma
 _lasting_garbage = lru_cache(maxsize=4096)(_garbage)
 
 
+class Overlay(tuple[()]):
+    """A cell that the lanes of `mask` have written. Mostly only those read it, so it is merged on demand.
+
+    As an empty tuple it is false, like a cell that is absent. So a reader's fast path passes it by.
+    """
+
+    mask: int
+    value: Bits
+    below: "Bits | Overlay | None"
+    depth: int
+
+
 class Wave:
     step: Step  # The one that is running.
 
@@ -152,7 +166,7 @@ class Wave:
         self.launched = launch.launched(index)
         self.finished = 0  # The lanes that have returned or been killed.
         self.parked = 0  # In LLVM IR, those that a control-flow intrinsic has turned off.
-        self.registers: dict[str, Bits] = {}
+        self.registers: dict[str, Any] = {}  # Each is `Bits`, or an `Overlay`.
         self.entry_register: Callable[[str], Bits | None] = lambda _: None
         self.sent: dict[Block, int] = {}  # Where the last conditional branch sent its lanes.
         self.returned: list[Bits] = []
@@ -186,12 +200,8 @@ class Wave:
             return _lasting_garbage(self._seed, key, *details)
         return _garbage(self._seed, self.run.steps << 24 ^ self.step.instruction.line, *details)
 
-    def first_content(self, key: str, width: int, is_uniform: bool) -> Bits:
-        """Of a cell that is read before it is written."""
-        content = self.registers[key] = self.on_entry(key, width, is_uniform)
-        return content
-
     def on_entry(self, key: str, width: int, is_uniform: bool) -> Bits:
+        """Of a cell that is read before it is written."""
         given = self.entry_register(key) if key[0] == "$" else None
         return shared(given.zext(width)) if given else self.garbage(width, is_uniform, fingerprint(key))
 
@@ -233,7 +243,7 @@ class Wave:
 
     def observe(
         self,
-        kind: str,
+        kind: EventKind,
         detail: str,
         operands: Sequence[Bits],
         address: Lanes | None = None,
@@ -242,16 +252,8 @@ class Wave:
     ) -> None:
         """Of the active lanes, or of `only` some."""
         if self.exec:
-            memory, position = self.run.memory, len(self.run.trace or ())
-            counts = len(memory.results), len(memory.accesses)
-            fields = (
-                self.step.instruction,
-                kind,
-                detail,
-                only or self.exec,
-                operands,
-                address,
-                ordering,
-                position,
+            run, step, mask = self.run, self.step, only or self.exec
+            counts = len(run.trace or ()), len(run.memory.results), len(run.memory.accesses)
+            self.events.append(
+                Event(step.instruction, kind, detail, mask, operands, address, ordering, *counts)
             )
-            self.events.append(Event._make(fields + counts))

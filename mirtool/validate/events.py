@@ -4,7 +4,7 @@ results."""
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse, groupby
+from itertools import filterfalse, groupby, takewhile
 
 from mirtool.ir.model import Instruction
 from mirtool.sim.values import lanes
@@ -47,6 +47,28 @@ def _passes_pointer(call: Instruction) -> bool:
     return any(operand.type.kind == "pointer" for operand in call.shape.operands)
 
 
+def _is_same_place(old: Event, new: Event) -> bool:
+    """Whether two accesses of one scalar are so at a glance. Equal arrays are mostly one object."""
+    is_same = old.address is new.address or (
+        type(old.address) is int is type(new.address) and old.address == new.address
+    )
+    return (
+        is_same
+        and len(old.operands) == 1 == len(new.operands)
+        and old.operands[0].width == new.operands[0].width
+    )
+
+
+def _is_same_store(old: Event, new: Event) -> bool:
+    """Volatile, by the same lanes. While two runs go in step like that, no lane needs a look of its own."""
+    return (
+        (old.kind, old.detail, old.ordering, old.lanes) == ("store", "", "", new.lanes)
+        and (new.kind, new.detail, new.ordering) == ("store", "", "")
+        and _is_same_place(old, new)
+        and not wrong_lanes(old.operands[0], new.operands[0])[1] & old.lanes
+    )
+
+
 def _groups(masks: set[int], everyone: int) -> list[int]:
     """The lanes that take part in the same events."""
     groups = [everyone]
@@ -70,6 +92,8 @@ class EventComparison:
         found = []
         for wave, events in self._expected.events.items():
             sides = [[*filter(self._counts, each)] for each in (events, self._actual.events.get(wave, []))]
+            alike = sum(1 for _ in takewhile(bool, map(_is_same_store, *sides)))
+            sides = [side[alike:] for side in sides]
             masks = {event.lanes for side in sides for event in side}
             self._kinds = {event.kind for side in sides for event in side}
             for group in _groups(masks, lanes.ones(self._size) & only) if masks else ():
@@ -186,7 +210,7 @@ class EventComparison:
 
     def _of_access(self, old: Event, rest: list[Event]) -> Difference | None:
         """The back end may split it, and widen a load."""
-        if len(old.operands) == 1 == len(rest[-1].operands) and self._is_same_place(old, rest[-1]):
+        if _is_same_place(old, rest[-1]):
             new = rest.pop()
             return (
                 self._of_values(old, new, old.operands[0], new.operands[0]) if old.kind == "store" else None
@@ -214,13 +238,6 @@ class EventComparison:
             if is_resized and self._actual.ending == "finished"
             else surest(found)
         )
-
-    def _is_same_place(self, old: Event, new: Event) -> bool:
-        """At a glance. Equal arrays are mostly one object."""
-        is_same = old.address is new.address or (
-            type(old.address) is int is type(new.address) and old.address == new.address
-        )
-        return is_same and old.operands[0].width == new.operands[0].width
 
     def _of_values(self, old: Event, new: Event, x: Bits, y: Bits) -> Difference | None:
         sure, differing = wrong_lanes(x, y)

@@ -17,7 +17,7 @@ from mirtool.sim.program import Action, Place
 from mirtool.sim.values import formats, lanes
 from mirtool.sim.values.bits import Bits, concatenate, reshape, select
 from mirtool.sim.values.memo import remembered
-from mirtool.sim.wave import Wave
+from mirtool.sim.wave import EventKind, Wave
 from mirtool.targets.launch import Segment
 
 MAX_COPIED = 1 << 16
@@ -266,8 +266,8 @@ def _bulk(site: Site) -> Action:
         wave.run.steps += size // 4
         address = pointers[0][1](target.read(wave))
         if size and is_volatile:
-            places = [("load", source, 1)] * (site.operation != "memset") + [("store", target, 0)]
-            for kind, place, k in places:
+            places: list[tuple[EventKind, Place, int]] = [("load", source, 1), ("store", target, 0)]
+            for kind, place, k in places[site.operation == "memset" :]:
                 # Its bytes are compared as those of any store.
                 unseen = Bits(8 * size, 0).marked(True, "undefined")
                 location = access.locate(wave, pointers[k][1](place.read(wave)), size, rules[k])

@@ -22,11 +22,11 @@ Form = tuple[Segment, list[Address], list[Place]]  # Where it goes, and the oper
 
 def _sum(places: Sequence[Place], offset: int, width: int) -> Address:
     if len(places) == 1 and not offset and places[0].width == width:
-        return places[0].read
+        return places[0].read_active
     if not places:
         constant = shared(_total(offset, width))
         return lambda _: constant
-    return lambda wave: remembered(_total, offset, width, *[place.read(wave) for place in places])
+    return lambda wave: remembered(_total, offset, width, *[place.read_active(wave) for place in places])
 
 
 def _total(offset: int, width: int, *terms: Bits) -> Bits:
@@ -174,6 +174,8 @@ def target_access(site: Site) -> Action:
         return _update(site, kind, addresses[0], data, bits, rules)
 
     if len(data) == 1 and value.width == bits:
+        if value.cell:
+            return lambda wave: access.store(wave, addresses[0](wave), (value.read_active(wave),), rules)
         return lambda wave: access.store(wave, addresses[0](wave), value.read_all(wave), rules)
 
     def store(wave: Wave) -> None:
@@ -182,7 +184,7 @@ def target_access(site: Site) -> Action:
             stored = (
                 place.read_all(wave)
                 if place.width == bits
-                else [remembered(Bits.field, place.read(wave), low, bits)]
+                else [remembered(Bits.field, place.read_active(wave), low, bits)]
             )
             access.store(wave, address(wave), stored, rules)
 
