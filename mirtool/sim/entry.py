@@ -26,6 +26,7 @@ from mirtool.targets.machine import MachineTarget
 
 _OUTGOING = 0x1000  # Until the frame is laid out, a callee's stack arguments must not lie on the caller's.
 _BUFFER_REACH = 1 << 38
+_LARGEST_SEGMENT = 1 << 20
 
 
 class _Argument(NamedTuple):
@@ -150,12 +151,19 @@ class Entry:
         launch, segment = wave.launch, self._segment
         if segment is None or launch.has_segment:
             return
+        if segment.implicit_offset > _LARGEST_SEGMENT:
+            raise Unsupported(f"its arguments take more than {_LARGEST_SEGMENT >> 20} MiB")
         launch.has_segment = True
+        # Code has no business with the padding between them, so that is noise.
+        end, noise = segment.implicit_offset, launch.recipe.noise("padding").to_bytes(8, "little")
+        data = bytearray((noise * (end // 8 + 1))[:end])
         for offset, argument in zip(segment.offsets, given, strict=False):
             for low, scalars in self._fields(argument):
                 whole = concatenate(scalars)
-                data = lanes.at(whole.data, 0).to_bytes(-(-whole.width // 8), "little")
-                launch.image.write(addresses.KERNEL_SEGMENT + offset + low, data)
+                size = -(-whole.width // 8)
+                data[offset + low : offset + low + size] = lanes.at(whole.data, 0).to_bytes(size, "little")
+        for start in segment.offsets[:1]:
+            launch.image.write(addresses.KERNEL_SEGMENT + start, bytes(data[start:]))
         launch.write_fields(addresses.KERNEL_SEGMENT, segment.fields)
         launch.write_fields(addresses.DISPATCH_PACKET, segment.dispatch_fields)
         launch.write_fields(addresses.QUEUE, segment.queue_fields)

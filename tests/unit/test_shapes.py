@@ -1,6 +1,9 @@
 """Masking and remembering shapes must give just what the grammars give."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from lark import Lark
@@ -8,7 +11,7 @@ from lark.common import ParserConf
 from lark.parsers import lalr_analysis
 from samples import ROOT, SAMPLES
 
-from mirtool import api
+from mirtool import api, cache
 from mirtool.syntax import shapes
 from mirtool.syntax.grammar import grammar_path, load_parser
 from mirtool.syntax.llvm.shapes import llvm_shapes
@@ -62,6 +65,53 @@ def test_remembered_statements_read_as_new_ones_do(monkeypatch):
     assert read() == read() == fresh
 
 
+@pytest.mark.parametrize("name", ["llvm", "mir"])
+def test_the_lexer_gives_the_tokens_that_larks_own_does(name):
+    lark, ours = Lark.open(grammar_path(name), parser="lalr", lexer="basic"), load_parser(name, None).lexer
+    functions = (function for path in SAMPLES for function in api.read(path).functions())
+    texts = [each.text for f in functions if f.is_machine == (name == "mir") for each in f.instructions()]
+    texts += [each.pattern.value for each in lark.terminals if each.pattern.type == "str"]
+    assert len(texts) > 500
+    for text in texts:
+        wanted = [(token.type, str(token), token.start_pos, token.end_pos) for token in lark.lex(text)]
+        assert [
+            (token.type, str(token), token.start_pos, token.end_pos) for token in ours.tokens(text)
+        ] == wanted
+
+
+def test_a_cached_pattern_is_the_compiled_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    text = r"(?i)(?P<word>[a-zä]++)(\d)?(?<!9)(?P<rest>.*)"
+    cache.long_pattern.__wrapped__(text)
+    wanted = re.compile(text)
+    monkeypatch.setattr(re, "compile", None)
+    monkeypatch.setattr(re, "_compile", None)
+    loaded = cache.long_pattern.__wrapped__(text)
+    monkeypatch.undo()
+    found, other = loaded.match("Äb1 x"), wanted.match("Äb1 x")
+    assert loaded == wanted
+    assert (found.groups(), found.groupdict(), found.lastgroup) == (other.groups(), other.groupdict(), "rest")
+
+
+def test_only_the_first_start_imports_what_builds_a_parser(tmp_path):
+    def start():
+        command = [
+            sys.executable,
+            "-X",
+            "importtime",
+            "-m",
+            "mirtool",
+            "uniformity",
+            ROOT / "examples/count.mir",
+        ]
+        environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
+        return done.stdout, "lark.load_grammar" in done.stderr
+
+    (first, builds), (second, builds_again) = start(), start()
+    assert "DIVERGENT" in first and (first, builds, builds_again) == (second, True, False)
+
+
 def test_a_cached_parser_parses_as_a_new_one_does(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     new = load_parser("mir", None)
@@ -79,8 +129,8 @@ def test_a_grammar_loads_where_no_cache_can_be_written(monkeypatch, tmp_path):
 def test_a_damaged_cache_is_replaced(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     load_parser("mir", None)
-    (cache,) = (tmp_path / "mirtool").iterdir()
-    cache.write_bytes(cache.read_bytes()[:500])
+    (file,) = (tmp_path / "mirtool").iterdir()
+    file.write_bytes(file.read_bytes()[:500])
     assert load_parser("mir", None).parse("S_ENDPGM 0").children
 
 

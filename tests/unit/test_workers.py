@@ -64,6 +64,13 @@ def test_much_work_is_shared_out_and_a_killed_worker_is_an_error(monkeypatch):
         processes(range(9), 2, lambda number: number and os._exit(1))
 
 
+@pytest.mark.parametrize("count", [2, 7, 1000])
+def test_each_item_is_worked_on_once_and_comes_in_its_place(monkeypatch, count):
+    monkeypatch.setattr(workers, "TRIAL_SECONDS", 0)
+    monkeypatch.setattr(workers, "WORTHWHILE_SECONDS", 0)
+    assert [*workers.in_order(range(count), str, str, 3)] == [*map(str, range(count))]
+
+
 def test_no_worker_outlives_a_closed_pipe(tmp_path):
     functions = (f"define amdgpu_ps i32 @f{n}(i32 %x) {{\n  ret i32 %x\n}}\n" for n in range(3000))
     (path := tmp_path / "many.ll").write_text("".join(functions))
