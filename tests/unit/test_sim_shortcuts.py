@@ -86,9 +86,7 @@ def test_runs_with_the_same_words_leave_the_same_bytes(monkeypatch):
         others = rng.sample(made, 3)
         if rng.random() < 0.2:
             others[0] = (*others[0][:3], 5, others[0][4])
-        functions = [
-            kernel(line for k, each in enumerate(side) for line in store(k, *each)) for side in (made, others)
-        ]
+        functions = [stores_of(*side) for side in (made, others)]
         before, after = (reference(function, api.TargetOptions(), 32, lanes=8) for function in functions)
         launch = before.launch(before.recipe(0))
         runs = before.run(launch), after.run(launch)
@@ -99,6 +97,46 @@ def test_runs_with_the_same_words_leave_the_same_bytes(monkeypatch):
         ] += 1
     assert not (tally[True, False, False] or tally[True, False, True] or tally[False, True, True])
     assert tally[True, True, False] > 40 and tally[False, False, False] > 100
+
+
+def stores_of(*made):
+    return kernel(line for k, each in enumerate(made) for line in store(k, *each))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([(4, 16, 0, 1), (4, 4, 12, 2)], [(4, 4, 12, 2), (4, 16, 0, 1)]),  # They meet in lane 1 only.
+        ([(8, 16, 0, 1), (4, 16, 0, 2)], [(8, 16, 0, 1), (4, 16, 0, 3)]),
+    ],
+)
+def test_stores_that_overlap_count_in_their_order(before, after):
+    assert api.verify(stores_of(*before), stores_of(*after), lanes=2).outcome == "counterexample"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("i32 1,", "i32 2,"), ("%o0 = add i32 %m0, 0", "%o0 = add i32 %m0, 4"), ("%id, 5", "%id, 4")],
+)
+def test_a_volatile_store_counts_though_it_is_overwritten(old, new):
+    text = stores_of((4, 0, 0, 1, 5), (8, 0, 0, 7)).source.text.replace("store i32", "store volatile i32")
+    before, after = (api.parse(each).function() for each in (text, text.replace(old, new)))
+    assert api.verify(before, after).outcome == "counterexample"
+
+
+def test_a_lane_that_has_left_a_loop_keeps_its_last_value():
+    lines = f"""
+        br label %loop
+      loop:
+        %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+        %next = add i32 %i, 1
+        store i32 %next, {G} %p
+        %seen = load i32, {G} %p
+        %c = icmp eq i32 %i, %id
+        br i1 %c, label %exit, label %loop
+      exit:
+        %r = add i32 %seen, 0"""
+    assert results(kernel([lines]), "%r", lanes=4) == [1, 2, 3, 4]
 
 
 def loop(body, condition):
@@ -151,6 +189,38 @@ def test_a_long_loop_that_ends_is_not(body):
     text = function.source.text + "\ndefine i32 @g(i32 %x) {\nret i32 %x\n}"
     run = first_run(api.parse(text).function("f"))
     assert (run.ending, run.steps > 1000) == ("finished", True)
+
+
+def two_diamonds(first, second, sides, latch):
+    """A counter's loop. Each diamond has a condition, and a block on its side."""
+    lines = [
+        "br label %top0",
+        "top0:",
+        "%i = phi i32 [ 0, %entry ], [ %next, %top2 ]",
+        "%next = add i32 %i, 1",
+    ]
+    for k, condition in enumerate((first, second)):
+        lines += [*condition.split("; "), f"br i1 %c{k}, label %side{k}, label %top{k + 1}", f"side{k}:"]
+        lines += [*sides[k].split("; "), f"top{k + 1}:", f"%took{k} = phi i1 [ 1, %side{k} ], [ 0, %top{k} ]"]
+    return kernel([*lines, *latch.split("; "), "exit:"])
+
+
+def test_nor_is_one_whose_exit_depends_on_the_path_inside():
+    conditions = (
+        f"%r{k} = urem i32 %next, {period}; %c{k} = icmp eq i32 %r{k}, 0" for k, period in enumerate((13, 15))
+    )
+    latch = "%c = and i1 %took0, %took1; br i1 %c, label %exit, label %top0"
+    assert (
+        first_run(two_diamonds(*conditions, ["br label %top1", "br label %top2"], latch)).ending == "finished"
+    )
+
+
+def test_nor_is_one_whose_exits_only_other_lanes_have_come_to():
+    first = "%late = icmp eq i32 %i, 200; %is0 = icmp eq i32 %id, 0; %not0 = xor i1 %is0, 1"
+    first += "; %c0 = or i1 %late, %not0"
+    sides = ["br i1 %is0, label %exit, label %top1", "br i1 %not0, label %exit, label %top2"]
+    function = two_diamonds(first, "%c1 = or i1 %late, %is0", sides, "br label %top0")
+    assert first_run(function).ending == "finished"
 
 
 def random_graph(rng):
