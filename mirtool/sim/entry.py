@@ -70,13 +70,13 @@ class Entry:
         ]
         if program.function.is_machine or "kernel segment" in program.features or self._has_byref:
             self._fill_segment(wave, given)
-        values = [[*map(wave.own_part, each.values)] for each in given]
         if isinstance(self._target, MachineTarget):
-            self._start_machine(wave, values, self._target)
+            self._start_machine(wave, given, self._target)
             return
-        for position, (place, check, scalars) in enumerate(
-            zip(program.parameters, program.checks, values, strict=True)
+        for position, (place, check, argument) in enumerate(
+            zip(program.parameters, program.checks, given, strict=True)
         ):
+            scalars = [*map(wave.own_part, argument.values)]
             pointer = self._copies[position] and self._in_memory(wave, position)
             if (
                 program.mode.is_reference
@@ -137,15 +137,11 @@ class Entry:
             )
         start = addresses.STACK_POINTER + offset
         wave.run.allocate(addresses.PRIVATE + start, size)
-        for low, scalars in self._fields(given):
-            access.store(wave, Bits(32, start + low), [*map(wave.own_part, scalars)], access.Rules("private"))
+        for low, part in _field_slices(given.type, self._target.layout):
+            scalars = [*map(wave.own_part, given.values[part])]
+            access.store(wave, Bits(32, start + low), scalars, access.Rules("private"))
         is_flat = self._target.segments.get(parameter.type.address_space) == "flat"
         return [Bits(width, start + addresses.PRIVATE * is_flat)]
-
-    def _fields(self, given: Input) -> list[tuple[int, list[Bits]]]:
-        return [
-            (offset, given.values[part]) for offset, part in _field_slices(given.type, self._target.layout)
-        ]
 
     def _fill_segment(self, wave: Wave, given: list[Input]) -> None:
         launch, segment = wave.launch, self._segment
@@ -158,8 +154,8 @@ class Entry:
         end, noise = segment.implicit_offset, launch.recipe.noise("padding").to_bytes(8, "little")
         data = bytearray((noise * (end // 8 + 1))[:end])
         for offset, argument in zip(segment.offsets, given, strict=False):
-            for low, scalars in self._fields(argument):
-                whole = concatenate(scalars)
+            for low, part in _field_slices(argument.type, self._target.layout):
+                whole = concatenate(argument.values[part])
                 size = -(-whole.width // 8)
                 data[offset + low : offset + low + size] = lanes.at(whole.data, 0).to_bytes(size, "little")
         for start in segment.offsets[:1]:
@@ -170,16 +166,16 @@ class Entry:
 
     # Machine IR
 
-    def _start_machine(self, wave: Wave, values: list[list[Bits]], target: MachineTarget) -> None:
+    def _start_machine(self, wave: Wave, given: list[Input], target: MachineTarget) -> None:
         wave.entry_register = partial(self._register, wave)
         passer = passing.Passer(target, target.layout.width)
         for position, locations in enumerate(self._convention.arguments):
-            if not (locations and self._in_memory(wave, position, locations[0].offset)):
+            if locations and not self._in_memory(wave, position, locations[0].offset):
                 passer.write(
                     wave,
                     self._signature.parameters[position],
                     locations,
-                    values[position],
+                    [*map(wave.own_part, given[position].values)],
                     addresses.STACK_POINTER,
                 )
 
