@@ -61,7 +61,7 @@ def read(wave: Wave, location: Location, scalar: Type = OPAQUE) -> Cells:
             first = memory.image.read(indices, lambda: _filled(wave.launch, footprint, scalar))
         if isinstance(is_own, np.ndarray):
             first = np.where(is_own[:, None], _garbage(wave, indices), first)
-        cells = np.where(cells, cells, first) if count else first
+        cells = first if cells is None else np.where(cells, cells, first)
     _record_load(wave, location)
     return cells
 

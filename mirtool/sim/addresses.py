@@ -26,6 +26,7 @@ MAX_THREADS = 1024
 BUFFER_SPACING = 1 << 40
 DISPATCH_PACKET, QUEUE, KERNEL_SEGMENT = (0x4000_0000_0000 + (k << 32) for k in range(3))
 CODE = 0x4800_0000_0000  # Functions, and slots of the global offset table.
+CODE_END = CODE + (1 << 40)  # From the dispatch packet up to here, all is constant.
 VARIABLES = 0x5000_0000_0000
 VARIABLE_SPACING = 1 << 34
 LOADED_BUFFERS = 0x6000_0000_0000

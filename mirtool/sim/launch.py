@@ -138,13 +138,7 @@ class Launch:
         if content == "amdgcn.implicitarg.ptr":
             segment = self.target.kernel_segment()
             return addresses.KERNEL_SEGMENT + (segment.implicit_offset if segment else 0)
-        return (
-            self.wave_size
-            if content == "wave.size"
-            else wave
-            if content == "amdgcn.wave.id"
-            else _FIXED.get(content, 0)
-        )
+        return {"wave.size": self.wave_size, "amdgcn.wave.id": wave}.get(content) or _FIXED.get(content, 0)
 
     def special_value(self, content: str, wave: int, width: int) -> Bits:
         key = content, wave, width

@@ -41,7 +41,7 @@ class Location:
         if not setting.is_machine:
             self._check_bounds(segment, objects)
         self.is_constant = setting.is_reference and (
-            addresses.DISPATCH_PACKET <= span.low <= span.high < addresses.VARIABLES
+            lanes.any_set(span.within(addresses.DISPATCH_PACKET, addresses.CODE_END))
             or (objects and objects.is_constant(lanes.at(span.each, lanes.lowest(mask))))
         )
         self.touched = self._footprint(mask)

@@ -230,8 +230,8 @@ class Memory:
             self._settle(0, _BEYOND_ALL)
             self._check_size()
 
-    def load(self, footprint: Footprint) -> tuple[Indices, Cells]:
-        """For all lanes. A cell is 0 where this side has written nothing. They may be left out if all are."""
+    def load(self, footprint: Footprint) -> tuple[Indices, Cells | None]:
+        """For all lanes. A cell is 0 where this side has written nothing. None stands for all zeros."""
         if self._waiting:
             self._settle(footprint.low, footprint.high)
         self.image.prepare(footprint.low, footprint.high)

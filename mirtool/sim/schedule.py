@@ -17,7 +17,7 @@ from mirtool.sim.wave import Run, Stop, TraceEntry, Wave
 
 MAX_CALL_DEPTH = 48
 MAX_TRACE = 400_000
-_BLOCKS_UNWATCHED = 24
+_STEPS_UNWATCHED = 150
 
 Barriers = Iterator[None]  # A wave runs as a generator, which yields when it waits at a barrier.
 
@@ -173,16 +173,13 @@ def _converging(program: Program, wave: Wave) -> Barriers:
     """
     nesting, entry = program.nesting, program.function.entry
     waiting = {nesting.place((), entry): (entry, wave.exec)}
-    watch, patience = (
-        None,
-        _BLOCKS_UNWATCHED if wave.run.trace is None and not program.function.is_machine else 0,
-    )
+    # What AFTER does in a loop too long may be the counterexample, and a trace is there to show a loop.
+    is_watched = program.mode.is_reference and not program.function.is_machine and wave.run.trace is None
+    watch, unwatched = Watch(program) if is_watched else None, wave.run.steps + _STEPS_UNWATCHED
     while waiting:
         place = min(waiting)
         block, lanes = waiting.pop(place)
-        if (patience := patience - 1) == 0:
-            watch = Watch(program)
-        if watch and watch.is_endless(block, lanes, wave.registers):
+        if watch and wave.run.steps > unwatched and watch.is_endless(block, lanes, wave.registers):
             raise Stop("step bound")
         if wave.exec != lanes:
             wave.set_exec(lanes)

@@ -79,6 +79,31 @@ def test_the_lexer_gives_the_tokens_that_larks_own_does(name):
         ] == wanted
 
 
+def test_a_name_may_end_as_a_list_of_live_ins_starts():
+    body = """
+    liveins: $vgpr0, $sgpr0_sgpr1:0x0F ; A comment.
+    %my_liveins:vgpr_32 = COPY $vgpr0
+    %1:vgpr_32 = COPY %my_liveins
+"""
+    function = api.parse(f"---\nname: f\nbody: |\n  bb.0.liveins:{body}...\n").function()
+    assert [*function.values] == ["%my_liveins", "%1"]
+    assert [each.name for each in function.live_ins[function.entry]] == ["$vgpr0", "$sgpr0_sgpr1"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "wanted"),
+    [
+        ("$vgpr0 $vgpr1", "5:21: unexpected '$vgpr1'"),
+        ("$vgpr0, vgpr1", "5:22: unexpected 'vgpr1'"),
+        ("$vgpr0, %1", "5:22: unexpected '%1'"),
+        ("$vgpr0,", "5:5: a register is missing from this list"),
+    ],
+)
+def test_a_fault_among_live_ins_is_pointed_at(listed, wanted):
+    with pytest.raises(api.InputError, match=re.escape(wanted)):
+        api.parse(f"---\nname: f\nbody: |\n  bb.0:\n    liveins: {listed}\n...\n").function()
+
+
 def test_a_cached_pattern_is_the_compiled_one(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     text = r"(?i)(?P<word>[a-zä]++)(\d)?(?<!9)(?P<rest>.*)"

@@ -223,6 +223,12 @@ def test_nor_is_one_whose_exits_only_other_lanes_have_come_to():
     assert first_run(function).ending == "finished"
 
 
+def test_a_loop_that_has_lost_its_exit_is_a_counterexample():
+    before = loop(f"store volatile i32 %i, {G} %p; %c = icmp eq i32 %i, 40", "%c")
+    after = api.parse(before.source.text.replace("%i, 40", "%id, -1")).function()
+    assert api.verify(before, after, lanes=1).outcome == "counterexample"
+
+
 def random_graph(rng):
     """Each block may branch on the id, on the argument, or on a counter that some edges reset."""
     count, lines = 5, ["br label %b0"]
@@ -254,7 +260,7 @@ def test_the_same_runs_finish_with_no_watch_for_endless_loops(monkeypatch):
         return [(run.ending, run.steps) for each in trials for run in islice(each, 2)]
 
     watched = runs()
-    monkeypatch.setattr(schedule, "_BLOCKS_UNWATCHED", 0)
+    monkeypatch.setattr(schedule, "_STEPS_UNWATCHED", 1 << 30)
     unwatched = runs()
     assert [ending for ending, _ in watched] == [ending for ending, _ in unwatched]
     assert sum(old != new for old, new in zip(watched, unwatched, strict=True)) > 20
@@ -290,13 +296,29 @@ def test_a_register_keeps_what_each_lane_last_wrote(monkeypatch, seed):
     assert [registers[-1][f"$sgpr{k}"].data for k in range(8)] == [*model[0], *model[1]]
 
 
-def test_a_store_to_the_kernels_arguments_is_undefined_behaviour():
-    lines = [
-        "%s = call ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr()",
-        "store i32 1, ptr addrspace(4) %s",
-    ]
-    run = first_run(kernel(lines))
+@pytest.mark.parametrize("lanes", [1, 64])
+def test_a_store_to_the_kernels_arguments_is_undefined_behaviour(lanes):
+    lines = f"""
+        %s = call ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr()
+        %g = addrspacecast ptr addrspace(4) %s to ptr
+        %f = addrspacecast {G} %p to ptr
+        %c = icmp ult i32 %id, {lanes}
+        %q = select i1 %c, ptr %g, ptr %f
+        store i32 1, ptr %q"""
+    run = first_run(kernel([lines]))
     assert (run.ending, run.reason) == ("undefined behaviour", "it writes a constant")
+
+
+def test_a_store_below_a_variable_of_unknown_size_is_not():
+    text = kernel([f"%q = getelementptr i32, {G} @g, i32 -1", f"store i32 1, {G} %q"]).source.text
+    function = api.parse(f"{text}\n@g = external addrspace(1) global [0 x i32]\n").function()
+    assert first_run(function).ending == "finished"
+
+
+def test_a_number_has_the_width_of_its_own_named_type():
+    lines = [f"store %A 5, {G} %p", f"store i64 -1, {G} %p", f"store %B 5, {G} %p", f"%r = load i64, {G} %p"]
+    text = "%A = type i32\n%B = type i64\n" + kernel(lines).source.text
+    assert results(api.parse(text).function(), "%r", lanes=1) == [5]
 
 
 def test_arguments_lie_in_their_segment_with_noise_between_them():

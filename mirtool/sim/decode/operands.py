@@ -72,12 +72,13 @@ class Places:
         if operand.kind != "constant":
             return self._of_variable(instruction, operand)
         name = operand.template.format(*instruction.words)
-        if known := self._literals.get((name, operand.type)):
+        key = name, instruction.resolve(operand.type)
+        if known := self._literals.get(key):
             return known
         decoded = instruction.decode(operand)
         place = self._of_constant(instruction, operand, decoded, name)
         if isinstance(decoded, Integer | Float):
-            self._literals[name, operand.type] = place
+            self._literals[key] = place
         return place
 
     def _of_variable(self, instruction: Instruction, operand: OperandShape) -> Place:

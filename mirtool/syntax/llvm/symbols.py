@@ -14,7 +14,7 @@ _NAME = r'(?:"[^"\n]*+"|[^\s="]++)'
 _DEFINITION = re.compile(rf"\n[ \t]*+(?:(@{_NAME})\s*=|(%{_NAME})\s*=\s*type\b(?!\s*opaque))")
 _NEXT_ENTITY = re.compile(
     rf"\n[ \t]*+(?:[@%$!^]{_NAME}\s*=|"
-    r"(?:declare|define|attributes|target \w+ =|module|uselistorder)\b|[-.]{3})"
+    r"(?:declare|define|attributes|target \w+(?= =)|module|uselistorder)\b|[-.]{3})"
 )
 
 

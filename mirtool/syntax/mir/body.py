@@ -1,18 +1,19 @@
 """Read the body of a function in Machine IR."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
+from mirtool.ir.operands import PhysicalRegister
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.types import OPAQUE
 from mirtool.syntax.builder import FunctionBuilder
 from mirtool.syntax.shapes import Statement
 from mirtool.targets.select import machine_target
 
-_REGISTER = re.compile(r"\$\w++")
+_LIVE_IN = re.compile(r"\s*+(\$[A-Za-z_]\w*+|_)(?:\s*+:\s*+\d\w*+)?\s*+")
 _NOT_SSA = "only cycles can do without it; stop llc earlier, as with -stop-before=machine-sink"
 
 
@@ -43,7 +44,7 @@ class MirBuilder(FunctionBuilder):
                 self._listed.setdefault(block, []).append((shape, words, line))
             elif shape.role == "live-ins":
                 listed = self.function.live_ins.setdefault(block, [])
-                listed += map(self._register, _REGISTER.findall(words[shape.operands[0].slot]))
+                listed += self._live_ins(words[shape.operands[0].slot][1:], line)
             else:
                 instruction = self.add(shape, words, block, line, text)
                 for result in shape.written:
@@ -55,6 +56,15 @@ class MirBuilder(FunctionBuilder):
             self.link(block, self._successors(block))
         self._finish_values()
         return self.function
+
+    def _live_ins(self, text: str, line: int) -> Iterator[PhysicalRegister]:
+        for entry in text.split(",") if text.strip() else ():
+            found = _LIVE_IN.match(entry)
+            if rest := entry[found.end() if found else 0 :].split():
+                raise self.source.error_on(line, f"unexpected '{rest[0]}'", word=rest[0])
+            if found is None:
+                raise self.source.error_on(line, "a register is missing from this list")
+            yield self._register(found[1])
 
     def block_key(self, word: str) -> str:
         return ".".join(word.split(".", 2)[:2])

@@ -39,7 +39,7 @@ class MirShapes(ShapeReader):
             terminal["COMMENT"]: ";",
             r"x(?<= f0.)[0-9A-Fa-f]++\b": "x0",  # The digits of a float such as f0x3F800000.
             r"![0-9]++": "!0",
-            terminal["LIVE_INS"].replace("liveins:", ":(?<=liveins:)"): ":",
+            terminal["LIVE_INS"].replace("liveins:", r":(?<=\sliveins:)"): ":",
             rf"\n{terminal['SLOT_INDEX']}": "\n0B",
         }
 
