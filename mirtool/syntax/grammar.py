@@ -63,7 +63,7 @@ class _Reduction:
 
 
 def _slim(lalr: Any) -> None:
-    """Whatever is equal in its table becomes one object, so that its pickle loads in a third of the time."""
+    """What is equal in its table becomes one object. Its pickle then loads in half the time."""
     table, callbacks = lalr.parser.parse_table.states, lalr.parser.callbacks
     rules = {rule: _Reduction(rule) for rule in callbacks if isinstance(rule, Rule)}
     for rule, reduction in rules.items():

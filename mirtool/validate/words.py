@@ -7,6 +7,7 @@ have the same words, and those that may overlap come in the same order, then the
 from collections.abc import Sequence
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,14 @@ from mirtool.sim.values.bits import Bits, reshape
 from mirtool.sim.values.memo import remembered, shared
 from mirtool.validate.differences import wrong_lanes
 
-# Where a word is: the address of its first lane, the bits in which that of any of its bytes may differ from
-# that, its lanes, its size, its wave's first thread, and how far each lane is from the first.
-_Place = tuple[int, int, int, int, int, bytes]
+
+class _Place(NamedTuple):
+    first: int  # The address of its first lane.
+    varying: int  # The bits in which the address of any of its bytes may differ from that.
+    mask: int
+    size: int
+    first_thread: int
+    distances: bytes  # Of each lane from the first.
 
 
 def have_same_words(expected: Sequence[Access], actual: Sequence[Access]) -> bool:
@@ -27,11 +33,13 @@ def have_same_words(expected: Sequence[Access], actual: Sequence[Access]) -> boo
         return False
     if [*old] != [*new]:
         # Two words cannot overlap if their addresses differ in a bit that varies within no word.
-        fixed = ~reduce(or_, [place[1] for place in old])
-        if sorted(old, key=lambda place: place[0] & fixed) != sorted(new, key=lambda place: place[0] & fixed):
+        fixed = ~reduce(or_, [place.varying for place in old])
+        if sorted(old, key=lambda place: place.first & fixed) != sorted(
+            new, key=lambda place: place.first & fixed
+        ):
             return False
     return not any(
-        word is not (other := new[place]) and wrong_lanes(word, other)[1] & place[2]
+        word is not (other := new[place]) and wrong_lanes(word, other)[1] & place.mask
         for place, word in old.items()
     )
 
@@ -65,7 +73,7 @@ def _places(footprint: Footprint) -> list[_Place]:
         # A carry into the bits that tell lanes apart could go anywhere.
         carries = varying and start ^ last >= varying & -varying
         own = -1 if carries else varying | first ^ last | 3
-        places.append((first, own, footprint.mask, size, footprint.first_thread, distances))
+        places.append(_Place(first, own, footprint.mask, size, footprint.first_thread, distances))
     return places
 
 
