@@ -5,10 +5,8 @@ Any fault in the input raises `InputError`. See docs/python-api.md.
 
 from __future__ import annotations
 
-import gc
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from mirtool.analysis.cfg.cycles import Cycle, Cycles
@@ -19,6 +17,7 @@ from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition, Module
 from mirtool.ir.source import InputError
 from mirtool.syntax import documents
+from mirtool.syntax.builder import seldom_collecting
 from mirtool.syntax.files import File, parse, read
 from mirtool.targets.base import FROM_FILE, TargetOptions
 from mirtool.targets.select import target_for
@@ -82,17 +81,6 @@ __all__ = [
 ]
 
 
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """These make millions of objects, and Python's cycle collector would take a third of their time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], 500_000))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 class SimulationOptions(TypedDict, total=False):
     lanes: int | None
     given: Mapping[str, Sequence[int]]
@@ -116,7 +104,7 @@ def uniformity(function: Function, target: TargetOptions = FROM_FILE) -> Uniform
     return result
 
 
-@_seldom_collecting()
+@seldom_collecting()
 def lower(file: File, target: TargetOptions = FROM_FILE, *, function: str | None = None) -> str:
     """The whole file with divergence lowered in each function, or in the named one."""
     from mirtool.syntax.edits import Edits
@@ -160,7 +148,7 @@ def lint(function: Function, target: TargetOptions = FROM_FILE) -> Findings:
     return lint(analyze_uniformity(function, target_for(function, target)))
 
 
-@_seldom_collecting()
+@seldom_collecting()
 def inspect(
     file: File,
     target: TargetOptions = FROM_FILE,
@@ -292,7 +280,7 @@ def pairs(before: File, after: File, function: str | None = None) -> list[Pair]:
     return by_name[function.removeprefix("@")]
 
 
-@_seldom_collecting()
+@seldom_collecting()
 def verify(
     before: Function,
     after: Function,
@@ -308,7 +296,7 @@ def verify(
     return verify(before, after, target, runs=runs, lanes=lanes, seed=seed)
 
 
-@_seldom_collecting()
+@seldom_collecting()
 def simulate(
     function: Function, target: TargetOptions = FROM_FILE, **options: Unpack[SimulationOptions]
 ) -> Simulation:
@@ -339,7 +327,7 @@ def function_names(compiled: Compilation, function: str | None = None) -> list[s
     return [function.removeprefix("@")]
 
 
-@_seldom_collecting()
+@seldom_collecting()
 def bisect(
     file: File,
     flags: Sequence[str] = (),

@@ -1,11 +1,24 @@
 """Assemble statements into a function: the part that both dialects share."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from mirtool.ir.model import Block, Function, Instruction, Value
 from mirtool.ir.module import Definition
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.source import InputError, unquote
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """For work that makes many objects. Python's cycle collector would take up to a third of its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 500_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def plain_name(name: str) -> str:

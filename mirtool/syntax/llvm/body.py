@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mirtool.ir.model import Block, Function
 from mirtool.ir.module import Definition
 from mirtool.ir.shape import Shape, Words
-from mirtool.syntax.builder import FunctionBuilder
+from mirtool.syntax.builder import FunctionBuilder, seldom_collecting
 from mirtool.syntax.shapes import Statement
 
 
@@ -24,6 +24,7 @@ class LlvmBuilder(FunctionBuilder):
             self.function.arguments.append(self.values[name])
         self.values.has_early_use = False
 
+    @seldom_collecting()
     def build(self, statements: Iterable[Statement], last_line: int) -> Function:
         block: Block | None = None
         add = self.add

@@ -9,7 +9,7 @@ from mirtool.ir.module import Definition
 from mirtool.ir.operands import PhysicalRegister
 from mirtool.ir.shape import Shape, Words
 from mirtool.ir.types import OPAQUE
-from mirtool.syntax.builder import FunctionBuilder
+from mirtool.syntax.builder import FunctionBuilder, seldom_collecting
 from mirtool.syntax.shapes import Statement
 from mirtool.targets.select import machine_target
 
@@ -31,6 +31,7 @@ class MirBuilder(FunctionBuilder):
             message = f"{definition.name} is not in SSA form"
             self.function.not_ssa = self.source.error_on(definition.line, message, hint=_NOT_SSA)
 
+    @seldom_collecting()
     def build(self, statements: Iterable[Statement]) -> Function:
         block: Block | None = None
         for shape, words, line, text in statements:
